@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.21)
+project(simrun VERSION 0.1.0 LANGUAGES C)
+
+option(SIMRUN_WERROR "Treat warnings in the source as errors" OFF)
+option(SIMRUN_SANITIZE "Build under the address and undefined-behaviour sanitizers" OFF)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(OpenCL REQUIRED)
+find_package(OpenMP REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libconfig jansson)
+find_path(RANDOM123_INCLUDE Random123/philox.h REQUIRED)
+find_path(XXHASH_INCLUDE xxhash.h REQUIRED)
+
+# The host folds constants, so its arithmetic must be the same on every machine.
+add_compile_options(-ffp-contract=off)
+add_compile_definitions(_GNU_SOURCE)
+if(SIMRUN_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -g)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+set(WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wstrict-prototypes -Wmissing-prototypes
+             $<$<BOOL:${SIMRUN_WERROR}>:-Werror>)
+
+file(GLOB EMBEDDED CONFIGURE_DEPENDS kernels/*.cl models/*.model)
+add_custom_command(
+  OUTPUT embedded_files.c
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=embedded_files.c -P ${PROJECT_SOURCE_DIR}/tools/embed.cmake
+  DEPENDS ${EMBEDDED} tools/embed.cmake
+  VERBATIM)
+
+file(GLOB_RECURSE ENGINE_SOURCES CONFIGURE_DEPENDS engine/*.c)
+add_library(engine STATIC ${ENGINE_SOURCES} embedded_files.c)
+set_target_properties(engine PROPERTIES OUTPUT_NAME simrun)
+target_include_directories(engine PUBLIC engine)
+target_include_directories(engine SYSTEM PRIVATE ${RANDOM123_INCLUDE} ${XXHASH_INCLUDE})
+target_compile_definitions(engine PRIVATE SIMRUN_VERSION="${PROJECT_VERSION}")
+target_compile_options(engine PRIVATE ${WARNINGS})
+target_link_libraries(engine PRIVATE PkgConfig::LIBRARIES OpenCL::OpenCL OpenMP::OpenMP_C PUBLIC m)
+
+add_executable(simrun tools/simrun.c)
+target_compile_options(simrun PRIVATE ${WARNINGS})
+target_link_libraries(simrun PRIVATE engine)

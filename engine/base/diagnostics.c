@@ -1,0 +1,142 @@
+#include "base/diagnostics.h"
+
+#include <ctype.h>
+
+enum { MAX_MISTAKES = 20, EXCERPT_REACH = 100 };
+
+Diagnostics diagnostics_new(Arena *arena)
+{
+    return (Diagnostics){.messages = text_new(arena)};
+}
+
+Span whole_source(const Source *source)
+{
+    return (Span){source, 0, source->length};
+}
+
+Span span_between(Span first, Span last)
+{
+    return (Span){first.source, first.offset, last.offset + last.length - first.offset};
+}
+
+const char *span_chars(Span span)
+{
+    return span.source->text + span.offset;
+}
+
+char *span_copy(Arena *arena, Span span)
+{
+    return arena_copy_text(arena, span_chars(span), span.length);
+}
+
+static Span outermost(Span span)
+{
+    while (span.source->parent) {
+        const uint32_t *offsets = span.source->parent_offsets;
+        span = (Span){span.source->parent, offsets[span.offset],
+                      offsets[span.offset + span.length] - offsets[span.offset]};
+    }
+    return span;
+}
+
+size_t span_line(Span span)
+{
+    span = outermost(span);
+    size_t line = 1;
+    for (size_t i = 0; i < span.offset; i++)
+        line += span.source->text[i] == '\n';
+    return line;
+}
+
+static bool starts_character(char byte)
+{
+    return ((unsigned char)byte & 0xC0) != 0x80;
+}
+
+static size_t line_start(Span span)
+{
+    size_t start = span.offset;
+    while (start > 0 && span.source->text[start - 1] != '\n')
+        start--;
+    return start;
+}
+
+static size_t span_column(Span span)
+{
+    size_t column = 1;
+    for (size_t i = line_start(span); i < span.offset; i++)
+        column += starts_character(span.source->text[i]);
+    return column;
+}
+
+static void add_excerpt(Text *out, Span span)
+{
+    const char *text = span.source->text;
+    size_t start = line_start(span);
+    while (span.offset - start > EXCERPT_REACH || (start < span.offset && !starts_character(text[start])))
+        start++;
+    size_t end = span.offset;
+    while (text[end] && text[end] != '\n' && (end - span.offset < EXCERPT_REACH || !starts_character(text[end])))
+        end++;
+
+    text_add(out, "  ");
+    for (size_t i = start; i < end; i++)
+        text_add_bytes(out, iscntrl((unsigned char)text[i]) ? " " : text + i, 1);
+    text_add(out, "\n  ");
+    for (size_t i = start; i < span.offset; i++)
+        text_add(out, starts_character(text[i]) ? " " : "");
+    text_add(out, "^");
+    for (size_t i = span.offset + 1; i < end && i < span.offset + span.length; i++)
+        text_add(out, starts_character(text[i]) ? "~" : "");
+    text_add(out, "\n");
+}
+
+__attribute__((format(printf, 4, 0))) static void add_message(Text *out, Span where, const char *severity,
+                                                              const char *format, va_list arguments)
+{
+    if (where.source) {
+        where = outermost(where);
+        text_printf(out, "%s:%zu:%zu: %s: ", where.source->name, span_line(where), span_column(where), severity);
+    } else {
+        text_printf(out, "simrun: %s: ", severity);
+    }
+    text_vprintf(out, format, arguments);
+    text_add(out, "\n");
+    if (where.source)
+        add_excerpt(out, where);
+}
+
+bool enough_mistakes(const Diagnostics *diagnostics)
+{
+    return diagnostics->mistakes >= MAX_MISTAKES;
+}
+
+bool report_error(Diagnostics *diagnostics, Span where, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!enough_mistakes(diagnostics))
+        add_message(&diagnostics->messages, where, "error", format, arguments);
+    va_end(arguments);
+    if (++diagnostics->mistakes == MAX_MISTAKES)
+        text_printf(&diagnostics->messages, "simrun: note: stopped after %d errors\n", MAX_MISTAKES);
+    return false;
+}
+
+bool report_failure(Diagnostics *diagnostics, Span where, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_message(&diagnostics->messages, where, "error", format, arguments);
+    va_end(arguments);
+    diagnostics->failures++;
+    return false;
+}
+
+void report_warning(Diagnostics *diagnostics, Span where, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_message(&diagnostics->messages, where, "warning", format, arguments);
+    va_end(arguments);
+}

@@ -1,0 +1,28 @@
+// Floating-point precisions, and numbers as text.
+#pragma once
+
+#include "base/arena.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { PRECISION_SINGLE, PRECISION_DOUBLE } Precision;
+
+enum { NUMBER_CHARS = 32 };
+
+// A double holds every whole number up to this.
+#define MAX_EXACT_WHOLE (INT64_C(1) << 53)
+
+const char *precision_name(Precision precision);
+size_t precision_bytes(Precision precision);
+double precision_epsilon(Precision precision);
+
+bool nearly_equal(double a, double b);
+int64_t divide_rounding_up(int64_t dividend, int64_t divisor);
+// The short decimal that `value` missed by rounding: 3*0.1 gives 0.3.
+double nearest_decimal(double value);
+
+// Writes digits that read back as the same value in that precision, and returns their count.
+size_t format_number(char out[NUMBER_CHARS], double value, Precision precision);
+const char *number_text(Arena *arena, double value);
+const char *byte_count_text(Arena *arena, double bytes);

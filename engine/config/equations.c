@@ -1,0 +1,134 @@
+// The settings that make up the equations: model, equations, parameters and set.
+#include "config/reader.h"
+
+#include "base/embedded.h"
+#include "base/files.h"
+#include "base/suggest.h"
+#include "model/lexer.h"
+#include "model/parser.h"
+#include "model/print.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static const Source *model_source(Reader *reader, const Setting *setting, const char *name)
+{
+    Arena *arena = reader->arena;
+    const char *bundled = embedded_text(embedded_models, name);
+    if (bundled)
+        return source_from_text(arena, arena_printf(arena, "%s.model", name), bundled);
+    if (ends_with_any_case(name, ".cellml") || ends_with_any_case(name, ".ode")) {
+        refuse_unsupported(reader, setting->where, "reading CellML and XPP files");
+        return NULL;
+    }
+    const char *path = setting->overrides ? name : path_beside(arena, reader->path, name);
+    if (strpbrk(name, "./") || (*name && access(path, F_OK) == 0))
+        return read_source(arena, path, setting->where, reader->diagnostics);
+    Suggestion suggestion = {.typed = name};
+    const char *with_extension = arena_printf(arena, "%s.model", name);
+    if (access(arena_printf(arena, "%s.model", path), F_OK) == 0)
+        suggestion_offer(&suggestion, with_extension);
+    else
+        for (const EmbeddedFile *model = embedded_models; model->name; model++)
+            suggestion_offer(&suggestion, model->name);
+    report_error(reader->diagnostics, setting->where, "no bundled model is named '%s'%s", name,
+                 suggestion.nearest ? suggestion_text(arena, &suggestion) : "; 'simrun models' lists them");
+    return NULL;
+}
+
+bool read_model(Reader *reader, const Setting *setting)
+{
+    Population *population = reader->population;
+    if (!setting)
+        return setting_child(reader->root, "equations") ||
+               report_error(reader->diagnostics, reader->root->where, "the run needs a 'model' or 'equations'");
+    const char *name = read_text(reader, setting);
+    population->model_file = name ? model_source(reader, setting, name) : NULL;
+    if (!population->model_file)
+        return false;
+    population->model_copy = arena_printf(reader->arena, "%s.model", path_stem(reader->arena, name));
+    return parse_model(reader->arena, whole_source(population->model_file), &population->model, reader->diagnostics);
+}
+
+bool read_equations(Reader *reader, const Setting *setting)
+{
+    Population *population = reader->population;
+    population->equations = setting ? read_text(reader, setting) : NULL;
+    return !setting || (population->equations &&
+                        parse_model(reader->arena, setting->text, &population->model, reader->diagnostics));
+}
+
+// { cell = { V = 1; }; } names cell.V.
+static bool read_new_values(Reader *reader, const Setting *group, const char *prefix, NewValues *values)
+{
+    if (group->kind != SETTING_GROUP)
+        return report_error(reader->diagnostics, group->where, "'%s' takes a group, such as { a = 1; }", group->name);
+    bool read = true;
+    FOR_EACH(next, group->children) {
+        const Setting *child = *next;
+        NewValue value = {{arena_printf(reader->arena, "%s%s", prefix, child->name), child->name_at}, NULL};
+        if (child->kind == SETTING_GROUP && setting_child(child, "file")) {
+            read = refuse_unsupported(reader, child->where, "reading values from a file");
+        } else if (child->kind == SETTING_GROUP) {
+            read &= read_new_values(reader, child, arena_printf(reader->arena, "%s.", value.target.name), values);
+        } else if (child->kind == SETTING_LIST) {
+            read = report_error(reader->diagnostics, child->where, "'%s' takes one value here; several go in 'sweep'",
+                                child->name);
+        } else {
+            value.value = read_expression(reader, child);
+            read &= value.value != NULL;
+            PUSH(reader->arena, *values, value);
+        }
+    }
+    return read;
+}
+
+bool read_parameters(Reader *reader, const Setting *setting)
+{
+    NewValues values = {0};
+    bool read = !setting || read_new_values(reader, setting, "", &values);
+    Statements statements = {0};
+    FOR_EACH(value, values) {
+        Name name = value->target;
+        if (!is_free_name(name.name))
+            read = report_error(reader->diagnostics, name.where, "'%s' is reserved; choose another name", name.name);
+        PUSH(reader->arena, statements,
+             (Declaration){.kind = DECLARE_PARAMETER, .name = name.name, .where = name.where, .value = value->value});
+    }
+    Model *parameters = &reader->experiment->parameters;
+    if (!read || !model_add(reader->arena, parameters, statements, reader->diagnostics))
+        return false;
+    // Known before any number is read, so that a size cannot take a swept name's unswept value.
+    const Setting *sweep = setting_child(reader->root, "sweep");
+    FOR_EACH(parameter, parameters->declarations)
+        (*parameter)->swept = sweep && setting_child(sweep, (*parameter)->name);
+    return true;
+}
+
+bool read_set(Reader *reader, const Setting *setting)
+{
+    return !setting || read_new_values(reader, setting, "", &reader->population->set);
+}
+
+static void write_new_value(Text *out, const char *name, const Expr *value)
+{
+    const Expr *unsigned_part = value->kind == EXPR_OPERATION && value->op == OP_NEGATE ? value->args.items[0] : value;
+    const char *quote = unsigned_part->kind == EXPR_NUMBER ? "" : "\"";
+    text_printf(out, "%s\n  %s = %s", out->length ? "" : "{", name, quote);
+    print_expression(out, value);
+    text_printf(out, "%s;", quote);
+}
+
+void write_parameters(Text *out, const Experiment *experiment)
+{
+    FOR_EACH(parameter, experiment->parameters.declarations)
+        write_new_value(out, (*parameter)->name, (*parameter)->value);
+    text_add(out, out->length ? "\n}" : "");
+}
+
+void write_set(Text *out, const Experiment *experiment)
+{
+    FOR_EACH(value, experiment->populations.items[0].set)
+        write_new_value(out, value->target.name, value->value);
+    text_add(out, out->length ? "\n}" : "");
+}

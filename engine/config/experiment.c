@@ -1,0 +1,60 @@
+// Questions that an Experiment answers.
+#include "config/experiment.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+const char *method_name(Method method)
+{
+    static const char *const names[METHOD_COUNT] = {"euler", "heun", "rk4"};
+    return names[method];
+}
+
+double sweep_value(const SweepAxis *axis, int64_t point)
+{
+    int64_t position = point / axis->repeats % axis->count;
+    if (axis->values)
+        return axis->values[position];
+    if (position == 0 || position == axis->count - 1)
+        return position ? axis->to : axis->from;
+    // Weighing the ends, rather than adding steps, lands on round values and on zero.
+    double behind = (double)position;
+    double ahead = (double)(axis->count - 1 - position);
+    if (!axis->logarithmic)
+        return (ahead * axis->from + behind * axis->to) / (ahead + behind);
+    double exponent = (ahead * log10(fabs(axis->from)) + behind * log10(fabs(axis->to))) / (ahead + behind);
+    return nearest_decimal(copysign(pow(10, exponent), axis->from));
+}
+
+int64_t chosen_element(const ElementChoice *choice, int64_t position)
+{
+    return choice->listed ? choice->listed[position] : choice->first + position * choice->step;
+}
+
+ElementPlace element_place(const Experiment *experiment, const Population *population, int64_t element)
+{
+    int64_t copy = element / population->count;
+    return (ElementPlace){copy / experiment->trials, copy % experiment->trials, element % population->count};
+}
+
+int64_t element_count(const Experiment *experiment, const Population *population)
+{
+    return experiment->copies * population->count;
+}
+
+double step_time(const Experiment *experiment, int64_t step)
+{
+    return step == experiment->steps ? experiment->duration : nearest_decimal((double)step * experiment->dt);
+}
+
+int64_t row_step(const Experiment *experiment, const Recording *recording, int64_t row)
+{
+    return MIN(recording->first_step + row * recording->every, experiment->steps);
+}
+
+int64_t rows_through(const Experiment *experiment, const Recording *recording, int64_t step)
+{
+    if (step < recording->first_step || !recording->enabled)
+        return 0;
+    return step >= experiment->steps ? recording->rows : (step - recording->first_step) / recording->every + 1;
+}

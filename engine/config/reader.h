@@ -1,0 +1,50 @@
+// What the readers and writers of single settings share. Private to config/.
+#pragma once
+
+#include "config/experiment.h"
+#include "config/setting.h"
+#include "model/resolve.h"
+
+typedef struct {
+    Arena *arena;
+    Diagnostics *diagnostics;
+    const char *path;
+    const Setting *root;
+    Experiment *experiment;
+    Population *population;
+    Graph graph;
+    Resolver *numbers; // knows `parameters`, and `dt` once that is read
+    double largest_size;
+} Reader;
+
+// Each reports what is wrong with the setting and gives false or NULL.
+const char *read_text(Reader *reader, const Setting *setting);
+const Expr *read_expression(Reader *reader, const Setting *setting);
+bool read_number(Reader *reader, const Setting *setting, double *value);
+bool read_positive(Reader *reader, const Setting *setting, double *value);
+bool read_whole(Reader *reader, const Setting *setting, int64_t least, int64_t *value);
+// A stretch of time, which must be a whole number of steps.
+bool read_steps(Reader *reader, const Setting *setting, int64_t least, int64_t *steps);
+bool read_switch(Reader *reader, const Setting *setting, bool *on);
+// `names` ends with NULL. Those from `supported` on are known, but refused.
+bool read_choice(Reader *reader, const Setting *setting, const char *const *names, size_t supported, size_t *choice);
+// Finds the group's members, in any letter case. `names` ends with NULL, and `supported` is as above.
+bool read_members(Reader *reader, const Setting *group, const char *const *names, size_t supported,
+                  const Setting **members);
+bool refuse_unsupported(Reader *reader, Span where, const char *what);
+
+void use_parameters(Reader *reader);
+// Multiplies the number of copies, or of elements in one, by `count`.
+bool grow_run(Reader *reader, const char *name, Span where, int64_t count, int64_t *size);
+void write_string(Text *out, const char *text);
+
+bool read_model(Reader *reader, const Setting *setting);
+bool read_equations(Reader *reader, const Setting *setting);
+bool read_parameters(Reader *reader, const Setting *setting);
+bool read_set(Reader *reader, const Setting *setting);
+bool read_sweep(Reader *reader, const Setting *setting);
+bool read_record(Reader *reader, const Setting *setting);
+void write_parameters(Text *out, const Experiment *experiment);
+void write_set(Text *out, const Experiment *experiment);
+void write_sweep(Text *out, const Experiment *experiment);
+void write_record(Text *out, const Experiment *experiment);

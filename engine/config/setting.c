@@ -1,0 +1,133 @@
+#include "config/setting.h"
+
+#include "base/files.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MAX_NAME_PARTS = 16 };
+
+Setting *setting_new(Arena *arena, SettingKind kind, Span where)
+{
+    Setting *setting = NEW(arena, Setting);
+    *setting = (Setting){.kind = kind, .name_at = where, .where = where, .text = where};
+    return setting;
+}
+
+Setting *setting_child(const Setting *group, const char *name)
+{
+    return map_get_name(&group->by_name, name);
+}
+
+static Span part_of(Span span, size_t from, size_t to)
+{
+    return (Span){span.source, span.offset + from, to - from};
+}
+
+// Top-level names ignore letter case. Below them stand a model's names, which do not.
+static const char *key_in(Arena *arena, const Setting *group, Span name)
+{
+    char *key = span_copy(arena, name);
+    for (char *letter = key; !group->name && *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return key;
+}
+
+static void place(Arena *arena, Setting *group, Setting *value)
+{
+    Setting *earlier = setting_child(group, value->name);
+    if (earlier) {
+        *earlier = *value;
+    } else {
+        PUSH(arena, group->children, value);
+        map_put_name(arena, &group->by_name, value->name, value);
+    }
+}
+
+bool setting_put(Arena *arena, Setting *group, Span dotted_name, Setting *value, Diagnostics *diagnostics)
+{
+    for (int parts = 1;; parts++) {
+        const char *dot = memchr(span_chars(dotted_name), '.', dotted_name.length);
+        Span name = dot ? part_of(dotted_name, 0, (size_t)(dot - span_chars(dotted_name))) : dotted_name;
+        if (name.length == 0 || parts > MAX_NAME_PARTS)
+            return report_error(diagnostics, dotted_name, "expected a setting's name, such as duration or set.I");
+        const char *key = key_in(arena, group, name);
+        Setting *earlier = setting_child(group, key);
+        if (!dot || !earlier || earlier->kind != SETTING_GROUP) {
+            if (earlier && !value->overrides)
+                return report_error(diagnostics, name, "'%s' is already set, on line %zu", key,
+                                    span_line(earlier->name_at));
+            Setting *next = dot ? setting_new(arena, SETTING_GROUP, name) : value;
+            next->name = key;
+            next->name_at = name;
+            next->overrides = value->overrides;
+            place(arena, group, next);
+        }
+        if (!dot)
+            return true;
+        group = setting_child(group, key);
+        dotted_name = part_of(dotted_name, name.length + 1, dotted_name.length);
+    }
+}
+
+static Span trimmed(Span span)
+{
+    while (span.length && isspace((unsigned char)span_chars(span)[0]))
+        span = part_of(span, 1, span.length);
+    while (span.length && isspace((unsigned char)span_chars(span)[span.length - 1]))
+        span.length--;
+    return span;
+}
+
+static Span unwrapped(Span span, char opening, char closing)
+{
+    const char *text = span_chars(span);
+    return span.length > 1 && text[0] == opening && text[span.length - 1] == closing ? part_of(span, 1, span.length - 1)
+                                                                                     : span;
+}
+
+bool setting_override(Arena *arena, Setting *root, const char *argument, Diagnostics *diagnostics)
+{
+    Span whole = whole_source(source_from_text(arena, "<command line>", argument));
+    const char *equals = strchr(span_chars(whole), '=');
+    if (!equals)
+        return report_error(diagnostics, whole, "expected key=value");
+    size_t name_length = (size_t)(equals - span_chars(whole));
+    Span text = trimmed(part_of(whole, name_length + 1, whole.length));
+    const char *typed = span_copy(arena, text);
+    bool is_libconfig = *typed == '{' || *typed == '"' || !strcasecmp(typed, "true") || !strcasecmp(typed, "false");
+    Setting *value =
+        is_libconfig ? read_setting_value(arena, text, diagnostics) : setting_new(arena, SETTING_TEXT, text);
+    if (!value)
+        return false;
+    value->overrides = true;
+    return setting_put(arena, root, trimmed(part_of(whole, 0, name_length)), value, diagnostics);
+}
+
+SettingList setting_items(Arena *arena, const Setting *setting)
+{
+    SettingList items = {0};
+    if (setting->kind == SETTING_LIST) {
+        FOR_EACH(item, setting->children)
+            (*item)->name = setting->name;
+        return setting->children;
+    }
+    if (setting->kind != SETTING_TEXT) {
+        PUSH(arena, items, (Setting *)setting);
+        return items;
+    }
+    Span text = trimmed(unwrapped(trimmed(setting->text), '[', ']'));
+    int depth = 0;
+    for (size_t at = 0, start = 0; at <= text.length; at++) {
+        int next = at < text.length ? span_chars(text)[at] : 0;
+        depth += (next == '(') - (next == ')');
+        if (next == ',' ? depth == 0 : next == 0 && start < at) {
+            PUSH(arena, items,
+                 setting_new(arena, SETTING_TEXT, unwrapped(trimmed(part_of(text, start, at)), '"', '"')));
+            items.items[items.count - 1]->name = setting->name;
+            start = at + 1;
+        }
+    }
+    return items;
+}

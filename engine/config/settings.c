@@ -1,0 +1,275 @@
+// The one table of settings, which drives reading, help and run.cfg.
+#include "config/reader.h"
+
+#include "base/embedded.h"
+#include "base/files.h"
+
+#include <math.h>
+#include <strings.h>
+#include <unistd.h>
+
+static bool read_dt(Reader *reader, const Setting *setting)
+{
+    if (!setting)
+        return report_error(reader->diagnostics, reader->root->where, "the run needs a step, such as dt = 0.01");
+    bool read = read_positive(reader, setting, &reader->experiment->dt);
+    use_parameters(reader);
+    return read;
+}
+
+static bool read_duration(Reader *reader, const Setting *setting)
+{
+    Experiment *experiment = reader->experiment;
+    if (!setting)
+        return report_error(reader->diagnostics, reader->root->where,
+                            "the run needs a duration, such as duration = 100");
+    return read_steps(reader, setting, 1, &experiment->steps) && read_number(reader, setting, &experiment->duration);
+}
+
+static bool read_method(Reader *reader, const Setting *setting)
+{
+    const char *const names[] = {method_name(METHOD_EULER),
+                                 method_name(METHOD_HEUN),
+                                 method_name(METHOD_RK4),
+                                 "rush-larsen",
+                                 "adaptive",
+                                 "stiff",
+                                 NULL};
+    size_t choice = METHOD_RK4;
+    bool read = !setting || read_choice(reader, setting, names, METHOD_COUNT, &choice);
+    reader->experiment->method = (Method)choice;
+    return read;
+}
+
+static bool read_precision(Reader *reader, const Setting *setting)
+{
+    const char *const names[] = {precision_name(PRECISION_SINGLE), precision_name(PRECISION_DOUBLE), NULL};
+    size_t choice = PRECISION_DOUBLE;
+    bool read = !setting || read_choice(reader, setting, names, 2, &choice);
+    reader->experiment->precision = (Precision)choice;
+    return read;
+}
+
+static bool read_seed(Reader *reader, const Setting *setting)
+{
+    int64_t seed = 1;
+    bool read = !setting || read_whole(reader, setting, 0, &seed);
+    reader->experiment->seed = (uint64_t)seed;
+    return read;
+}
+
+static bool read_count(Reader *reader, const Setting *setting)
+{
+    int64_t count = 1;
+    return !setting || (read_whole(reader, setting, 1, &count) &&
+                        grow_run(reader, "count", setting->where, count, &reader->population->count));
+}
+
+static bool read_trials(Reader *reader, const Setting *setting)
+{
+    Experiment *experiment = reader->experiment;
+    return !setting || (read_whole(reader, setting, 1, &experiment->trials) &&
+                        grow_run(reader, "trials", setting->where, experiment->trials, &experiment->copies));
+}
+
+static bool read_device(Reader *reader, const Setting *setting)
+{
+    reader->experiment->device = (Name){"auto", NOWHERE};
+    if (!setting)
+        return true;
+    SettingList items = setting_items(reader->arena, setting);
+    const char *name = items.count == 1 ? read_text(reader, items.items[0]) : "all";
+    reader->experiment->device = (Name){name, setting->where};
+    if (items.count == 0)
+        return report_error(reader->diagnostics, setting->where, "'device' is empty; try \"auto\"");
+    return name &&
+           (strcasecmp(name, "all") != 0 || refuse_unsupported(reader, setting->where, "using several devices"));
+}
+
+static bool read_format(Reader *reader, const Setting *setting)
+{
+    size_t choice = 0;
+    return !setting || read_choice(reader, setting, (const char *const[]){"csv", "hdf5", NULL}, 1, &choice);
+}
+
+static void write_model(Text *out, const Experiment *experiment)
+{
+    if (experiment->populations.items[0].model_copy)
+        write_string(out, experiment->populations.items[0].model_copy);
+}
+
+static void write_equations(Text *out, const Experiment *experiment)
+{
+    if (experiment->populations.items[0].equations)
+        write_string(out, experiment->populations.items[0].equations);
+}
+
+static void write_dt(Text *out, const Experiment *experiment)
+{
+    text_add(out, number_text(out->arena, experiment->dt));
+}
+
+static void write_duration(Text *out, const Experiment *experiment)
+{
+    text_add(out, number_text(out->arena, experiment->duration));
+}
+
+static void write_method(Text *out, const Experiment *experiment)
+{
+    write_string(out, method_name(experiment->method));
+}
+
+static void write_precision(Text *out, const Experiment *experiment)
+{
+    write_string(out, precision_name(experiment->precision));
+}
+
+static void write_seed(Text *out, const Experiment *experiment)
+{
+    text_printf(out, "%llu", (unsigned long long)experiment->seed);
+}
+
+static void write_count(Text *out, const Experiment *experiment)
+{
+    text_printf(out, "%lld", (long long)experiment->populations.items[0].count);
+}
+
+static void write_trials(Text *out, const Experiment *experiment)
+{
+    text_printf(out, "%lld", (long long)experiment->trials);
+}
+
+static void write_device(Text *out, const Experiment *experiment)
+{
+    write_string(out, experiment->device.name);
+}
+
+static void write_format(Text *out, const Experiment *experiment)
+{
+    (void)experiment;
+    write_string(out, "csv");
+}
+
+// What a setting gives, and so what another needs to have been read without a mistake.
+enum { MODEL = 1, PARAMETERS = 2, DT = 4, STEPS = 8, SIZE = 16 };
+
+// In the order of reading. A reader gets NULL for an absent setting; a writer writes nothing for one.
+static const struct {
+    const char *name;
+    const char *meaning;
+    bool (*read)(Reader *reader, const Setting *setting);
+    void (*write)(Text *out, const Experiment *experiment);
+    unsigned needs;
+    unsigned gives;
+} settings[] = {
+    {"model", "a bundled model's name, or a .model file", read_model, write_model, 0, MODEL},
+    {"equations", "the model itself, or statements that add to or replace those of 'model'", read_equations,
+     write_equations, MODEL, MODEL},
+    {"parameters", "named numbers that any expression may use", read_parameters, write_parameters, 0, PARAMETERS},
+    {"dt", "the step (required)", read_dt, write_dt, PARAMETERS, DT},
+    {"duration", "the run goes from 0 to this time (required)", read_duration, write_duration, PARAMETERS | DT, STEPS},
+    {"method", "euler, heun or rk4 (default)", read_method, write_method, 0, 0},
+    {"precision", "single or double (default)", read_precision, write_precision, 0, 0},
+    {"seed", "fixes every random draw (default 1)", read_seed, write_seed, PARAMETERS, 0},
+    {"count", "elements in each copy (default 1)", read_count, write_count, PARAMETERS, SIZE},
+    {"set", "new values for parameters, initial values and definitions", read_set, write_set, 0, 0},
+    {"sweep", "a copy for each combination: name = [values], or { from; to; count; log; }", read_sweep, write_sweep,
+     PARAMETERS, SIZE},
+    {"trials", "repeats of each sweep point, with other random draws (default 1)", read_trials, write_trials,
+     PARAMETERS, SIZE},
+    {"record", "{ variables; elements; every; from; }, or false", read_record, write_record,
+     PARAMETERS | DT | STEPS | SIZE, 0},
+    {"device", "auto (default), gpu, cpu, a number from 'simrun devices', or part of a name", read_device, write_device,
+     0, 0},
+    {"format", "csv", read_format, write_format, 0, 0},
+};
+
+static const char *const later_settings[] = {"tolerance",   "absolute_tolerance", "initial",   "measure",
+                                             "transient",   "spectrum",           "plots",     "grid",
+                                             "populations", "projections",        "checkpoint"};
+
+static bool read_all(Reader *reader)
+{
+    const char *names[COUNT_OF(settings) + COUNT_OF(later_settings) + 1] = {0};
+    for (size_t i = 0; i + 1 < COUNT_OF(names); i++)
+        names[i] = i < COUNT_OF(settings) ? settings[i].name : later_settings[i - COUNT_OF(settings)];
+    const Setting *members[COUNT_OF(settings)] = {0};
+    bool all_known = read_members(reader, reader->root, names, COUNT_OF(settings), members);
+    bool read = all_known;
+    unsigned lacking = 0;
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        // An absent setting may be the misspelt one, which is already reported.
+        bool skipped =
+            (settings[i].needs & lacking) || (!members[i] && !all_known && (settings[i].gives & (MODEL | DT | STEPS)));
+        if (skipped || !settings[i].read(reader, members[i])) {
+            lacking |= settings[i].gives;
+            read = false;
+        }
+    }
+    if (!read)
+        return false;
+    use_parameters(reader);
+    FOR_EACH(parameter, reader->experiment->parameters.declarations)
+        read &= resolve_value(reader->numbers, *parameter) != NULL;
+    return read;
+}
+
+static bool names_model(const char *path)
+{
+    return ends_with_any_case(path, ".model") || ends_with_any_case(path, ".ode") ||
+           ends_with_any_case(path, ".cellml") || (embedded_text(embedded_models, path) && access(path, F_OK) != 0);
+}
+
+static Setting *read_root(Arena *arena, const char *path, Diagnostics *diagnostics)
+{
+    if (!names_model(path)) {
+        const Source *source = read_source(arena, path, NOWHERE, diagnostics);
+        return source ? read_settings(arena, source, diagnostics) : NULL;
+    }
+    Setting *root = setting_new(arena, SETTING_GROUP, NOWHERE);
+    Setting *model = setting_new(arena, SETTING_TEXT, NOWHERE);
+    model->text = whole_source(source_from_text(arena, path, path));
+    model->overrides = true;
+    setting_put(arena, root, whole_source(source_from_text(arena, path, "model")), model, diagnostics);
+    return root;
+}
+
+const Experiment *read_experiment(Arena *arena, const char *path, StringList overrides, Diagnostics *diagnostics)
+{
+    Setting *root = read_root(arena, path, diagnostics);
+    bool overridden = root != NULL;
+    FOR_EACH(override, overrides)
+        overridden &= root && setting_override(arena, root, *override, diagnostics);
+    if (!overridden)
+        return NULL;
+    Experiment *experiment = NEW(arena, Experiment);
+    *experiment = (Experiment){
+        .name = path_stem(arena, path), .dt = NAN, .trials = 1, .copies = 1, .size = {"count", root->where}};
+    PUSH(arena, experiment->populations, (Population){.count = 1});
+    Reader reader = {.arena = arena,
+                     .diagnostics = diagnostics,
+                     .path = path,
+                     .root = root,
+                     .experiment = experiment,
+                     .population = experiment->populations.items,
+                     .graph = {.arena = arena}};
+    use_parameters(&reader);
+    return read_all(&reader) ? experiment : NULL;
+}
+
+void write_experiment(Text *out, const Experiment *experiment)
+{
+    text_add(out, "# Every setting of this run, as resolved. Running this file repeats it.\n");
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        Text value = text_new(out->arena);
+        settings[i].write(&value, experiment);
+        if (value.length)
+            text_printf(out, "%s = %s;\n", settings[i].name, value.chars);
+    }
+}
+
+void describe_settings(Text *out)
+{
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        text_printf(out, "  %-12s%s\n", settings[i].name, settings[i].meaning);
+}

@@ -1,0 +1,30 @@
+// The machine's OpenCL devices, and the choice among them.
+#pragma once
+
+#include "base/diagnostics.h"
+#include "base/number.h"
+
+typedef struct {
+    void *id;
+    const char *name;
+    const char *platform;
+    const char *driver; // with the platform, everything that a compiled program depends on
+    bool is_gpu;
+    bool has_double;
+    bool divides_exactly; // if asked to
+    bool shares_host_memory;
+    int compute_units;
+    double clock_hertz;
+    double memory_bytes;
+    double max_buffer_bytes;
+    int vector_width[2]; // by precision
+} DeviceInfo;
+
+typedef LIST(DeviceInfo) DeviceList;
+
+// Reports it if there is none.
+DeviceList list_devices(Arena *arena, Diagnostics *diagnostics);
+// `wanted` is auto, gpu, cpu, a position in the list or part of a name.
+const DeviceInfo *choose_device(Arena *arena, DeviceList devices, const char *wanted, Span where, Precision precision,
+                                Diagnostics *diagnostics);
+void describe_devices(Text *out, DeviceList devices);

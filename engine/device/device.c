@@ -1,0 +1,213 @@
+#include "device/device.h"
+
+#include "device/cache.h"
+#include "device/opencl.h"
+
+#include <sys/param.h>
+
+struct Device {
+    Arena *arena;
+    Diagnostics *diagnostics;
+    const DeviceInfo *info;
+    cl_device_id id;
+    cl_context context;
+    cl_command_queue queue;
+    cl_program program;
+    LIST(cl_kernel) kernels;
+    LIST(cl_mem) buffers;
+    bool failed;
+};
+
+static bool check(Device *device, cl_int status, const char *action)
+{
+    if (status != CL_SUCCESS && !device->failed) {
+        bool memory = status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY ||
+                      status == CL_INVALID_BUFFER_SIZE || status == CL_OUT_OF_RESOURCES;
+        report_failure(device->diagnostics, NOWHERE, "%s could not %s (OpenCL error %d); %s", device->info->name,
+                       action, status,
+                       memory ? "it may be out of memory: close other programs or make the run smaller"
+                              : "check its driver, or set another 'device'");
+        device->failed = true;
+    }
+    return !device->failed;
+}
+
+bool device_ok(const Device *device)
+{
+    return !device->failed;
+}
+
+Device *device_open(Arena *arena, const DeviceInfo *info, Diagnostics *diagnostics)
+{
+    Device *device = NEW(arena, Device);
+    *device = (Device){.arena = arena, .diagnostics = diagnostics, .info = info, .id = info->id};
+    cl_int status = CL_SUCCESS;
+    device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &status);
+    if (status == CL_SUCCESS)
+        device->queue = clCreateCommandQueue(device->context, device->id, CL_QUEUE_PROFILING_ENABLE, &status);
+    check(device, status, "start");
+    return device;
+}
+
+void device_close(Device *device)
+{
+    if (!device)
+        return;
+    if (device->queue) {
+        clFinish(device->queue);
+        clReleaseCommandQueue(device->queue);
+    }
+    FOR_EACH(buffer, device->buffers)
+        clReleaseMemObject(*buffer);
+    FOR_EACH(kernel, device->kernels)
+        clReleaseKernel(*kernel);
+    if (device->program)
+        clReleaseProgram(device->program);
+    if (device->context)
+        clReleaseContext(device->context);
+}
+
+static bool build(Device *device, cl_program program, const char *options)
+{
+    if (device->program)
+        clReleaseProgram(device->program);
+    device->program = program;
+    return program && clBuildProgram(program, 1, &device->id, options, NULL, NULL) == CL_SUCCESS;
+}
+
+static bool build_source(Device *device, const char *source, const char *options)
+{
+    return build(device, clCreateProgramWithSource(device->context, 1, &source, NULL, NULL), options);
+}
+
+static void keep_binary(Device *device, const char *key)
+{
+    size_t length = 0;
+    if (clGetProgramInfo(device->program, CL_PROGRAM_BINARY_SIZES, sizeof length, &length, NULL) != CL_SUCCESS ||
+        !length)
+        return;
+    unsigned char *bytes = arena_alloc(device->arena, length, 1);
+    if (clGetProgramInfo(device->program, CL_PROGRAM_BINARIES, sizeof bytes, &bytes, NULL) == CL_SUCCESS)
+        cache_store(device->arena, key, (Binary){bytes, length});
+}
+
+static void report_build_failure(Device *device)
+{
+    size_t length = 0;
+    clGetProgramBuildInfo(device->program, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &length);
+    char *log = arena_alloc(device->arena, length + 1, 1);
+    clGetProgramBuildInfo(device->program, device->id, CL_PROGRAM_BUILD_LOG, length, log, NULL);
+    device->failed = true;
+    report_failure(device->diagnostics, NOWHERE,
+                   "%s could not compile the kernel, which 'simrun kernel' prints; its driver says:\n%s",
+                   device->info->name, log);
+}
+
+void device_build(Device *device, const char *source)
+{
+    if (device->failed)
+        return;
+    Arena *arena = device->arena;
+    const DeviceInfo *info = device->info;
+    // A decaying state ends among the denormals, where some CPUs are a hundred times slower.
+    const char *portable = arena_printf(arena, "-cl-std=CL1.2 -w -cl-denorms-are-zero%s",
+                                        info->divides_exactly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
+    const char *options = arena_printf(arena, "%s -DVENDOR_PATHS", portable);
+    const char *key =
+        arena_printf(arena, "%s\n%s\n%s\n%s\n%s", info->name, info->platform, info->driver, options, source);
+    Binary binary = cache_load(arena, key);
+    if (binary.bytes &&
+        build(device,
+              clCreateProgramWithBinary(device->context, 1, &device->id, &binary.length, &binary.bytes, NULL, NULL),
+              options))
+        return;
+    if (build_source(device, source, options) || build_source(device, source, portable))
+        keep_binary(device, key);
+    else
+        report_build_failure(device);
+}
+
+Kernel *device_kernel(Device *device, const char *name)
+{
+    cl_int status = CL_SUCCESS;
+    cl_kernel kernel = device->failed ? NULL : clCreateKernel(device->program, name, &status);
+    if (check(device, status, "load the kernel"))
+        PUSH(device->arena, device->kernels, kernel);
+    return (Kernel *)kernel;
+}
+
+size_t device_max_group(Device *device, const Kernel *kernel)
+{
+    size_t size = 1;
+    if (!device->failed)
+        check(device,
+              clGetKernelWorkGroupInfo((cl_kernel)kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof size, &size,
+                                       NULL),
+              "size the kernel");
+    return size;
+}
+
+Buffer *device_buffer(Device *device, size_t bytes)
+{
+    cl_int status = CL_SUCCESS;
+    cl_mem buffer =
+        device->failed ? NULL : clCreateBuffer(device->context, CL_MEM_READ_WRITE, MAX(bytes, 1), NULL, &status);
+    if (check(device, status, "allocate memory"))
+        PUSH(device->arena, device->buffers, buffer);
+    return (Buffer *)buffer;
+}
+
+void device_fill(Device *device, Buffer *buffer, unsigned char byte, size_t bytes)
+{
+    cl_uint word = byte * 0x01010101U;
+    if (!device->failed)
+        check(device, clEnqueueFillBuffer(device->queue, (cl_mem)buffer, &word, sizeof word, 0, bytes, 0, NULL, NULL),
+              "clear memory");
+}
+
+void device_write(Device *device, Buffer *buffer, size_t offset, size_t bytes, const void *from)
+{
+    if (!device->failed && bytes > 0)
+        check(device, clEnqueueWriteBuffer(device->queue, (cl_mem)buffer, CL_TRUE, offset, bytes, from, 0, NULL, NULL),
+              "take the initial values");
+}
+
+void device_read(Device *device, const Buffer *buffer, size_t offset, size_t bytes, void *to)
+{
+    if (!device->failed && bytes > 0)
+        check(device, clEnqueueReadBuffer(device->queue, (cl_mem)buffer, CL_TRUE, offset, bytes, to, 0, NULL, NULL),
+              "give its results");
+}
+
+Launch *device_launch(Device *device, Kernel *kernel, KernelCall call)
+{
+    for (cl_uint i = 0; i < call.argument_count && !device->failed; i++)
+        check(device, clSetKernelArg((cl_kernel)kernel, i, call.arguments[i].size, call.arguments[i].value),
+              "take the kernel's arguments");
+    cl_event event = NULL;
+    if (!device->failed && check(device,
+                                 clEnqueueNDRangeKernel(device->queue, (cl_kernel)kernel, 1, NULL, &call.items,
+                                                        &call.group, 0, NULL, &event),
+                                 "launch the kernel"))
+        check(device, clFlush(device->queue), "launch the kernel");
+    return (Launch *)event;
+}
+
+double device_wait(Device *device, Launch *launch)
+{
+    cl_event event = (cl_event)launch;
+    cl_ulong start = 0;
+    cl_ulong end = 0;
+    if (!event)
+        return 0;
+    check(device, clWaitForEvents(1, &event), "finish the kernel");
+    clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+    clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+    clReleaseEvent(event);
+    return end > start ? 1e-9 * (double)(end - start) : 0;
+}
+
+const DeviceInfo *device_info_of(const Device *device)
+{
+    return device->info;
+}

@@ -1,0 +1,46 @@
+// An open device: one program, its buffers, and an in-order queue.
+// After the first failure, which is reported, every call does nothing; `device_ok` tells.
+#pragma once
+
+#include "device/catalogue.h"
+
+typedef struct Device Device;
+typedef struct Buffer Buffer;
+typedef struct Kernel Kernel;
+typedef struct Launch Launch;
+
+typedef struct {
+    size_t size;
+    const void *value;
+} KernelArgument;
+
+#define VALUE_ARGUMENT(Type, value) ((KernelArgument){sizeof(Type), &(Type){(Type)(value)}})
+#define BUFFER_ARGUMENT(buffer) VALUE_ARGUMENT(void *, buffer)
+
+typedef struct {
+    size_t items; // a multiple of `group`
+    size_t group;
+    const KernelArgument *arguments;
+    size_t argument_count;
+} KernelCall;
+
+Device *device_open(Arena *arena, const DeviceInfo *info, Diagnostics *diagnostics);
+// Frees everything made on the device. NULL is allowed.
+void device_close(Device *device);
+bool device_ok(const Device *device);
+const DeviceInfo *device_info_of(const Device *device);
+
+void device_build(Device *device, const char *source);
+Kernel *device_kernel(Device *device, const char *name);
+size_t device_max_group(Device *device, const Kernel *kernel);
+
+Buffer *device_buffer(Device *device, size_t bytes);
+// `bytes` is a multiple of four.
+void device_fill(Device *device, Buffer *buffer, unsigned char byte, size_t bytes);
+// Both wait until the bytes have moved.
+void device_write(Device *device, Buffer *buffer, size_t offset, size_t bytes, const void *from);
+void device_read(Device *device, const Buffer *buffer, size_t offset, size_t bytes, void *to);
+
+// Returns at once. Each launch is waited for once, which gives its seconds on the device.
+Launch *device_launch(Device *device, Kernel *kernel, KernelCall call);
+double device_wait(Device *device, Launch *launch);

@@ -1,0 +1,131 @@
+#include "model/lexer.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static const char *const keywords[] = {"param", "state", "noise", "table", "event", "next", "when",
+                                       "do",    "hold",  "for",   "and",   "or",    "not",  "if"};
+static const char *const long_symbols[] = {"**", "<=", ">=", "==", "!="};
+
+Lexer lexer_new(Span input)
+{
+    return (Lexer){.input = input, .at = input.offset};
+}
+
+bool token_is(Token token, const char *text)
+{
+    return token.where.length == strlen(text) && starts_with(span_chars(token.where), text);
+}
+
+// Accented, Greek and Cyrillic letters and the micro sign are two bytes of UTF-8. So are the signs × and ÷.
+size_t letter_length(const char *text)
+{
+    unsigned char lead = (unsigned char)text[0];
+    if (isalpha(lead) || lead == '_')
+        return 1;
+    if (lead < 0xC2 || lead > 0xD4 || ((unsigned char)text[1] & 0xC0) != 0x80)
+        return 0;
+    bool is_sign = lead == 0xC2 ? !starts_with(text, "µ") : starts_with(text, "×") || starts_with(text, "÷");
+    return is_sign ? 0 : 2;
+}
+
+// A dot joins the parts of a name such as self.index.
+static size_t name_length(const char *text)
+{
+    size_t length = letter_length(text);
+    for (size_t more = length; more; length += more) {
+        const char *next = text + length;
+        more = isdigit((unsigned char)*next) || (*next == '.' && letter_length(next + 1)) ? 1 : letter_length(next);
+    }
+    return length;
+}
+
+static size_t digits_length(const char *text)
+{
+    return strspn(text, "0123456789");
+}
+
+static size_t number_length(const char *text)
+{
+    size_t length = digits_length(text);
+    if (text[length] == '.' && (length || digits_length(text + 1)))
+        length += 1 + digits_length(text + length + 1);
+    if (length && tolower((unsigned char)text[length]) == 'e') {
+        size_t marks = 1 + (text[length + 1] == '+' || text[length + 1] == '-');
+        size_t digits = digits_length(text + length + marks);
+        length += digits ? marks + digits : 0;
+    }
+    return length;
+}
+
+static bool is_keyword(const char *text, size_t length)
+{
+    for (size_t i = 0; i < COUNT_OF(keywords); i++)
+        if (strlen(keywords[i]) == length && starts_with(text, keywords[i]))
+            return true;
+    return false;
+}
+
+bool is_free_name(const char *text)
+{
+    size_t length = strlen(text);
+    return length > 0 && name_length(text) == length && !is_keyword(text, length) && !same_text(text, "t") &&
+           !same_text(text, "dt") && !starts_with(text, "self.");
+}
+
+static TokenKind classify(const char *text, size_t *length)
+{
+    *length = number_length(text);
+    if (*length)
+        return TOKEN_NUMBER;
+    *length = name_length(text);
+    if (*length)
+        return is_keyword(text, *length) ? TOKEN_KEYWORD : TOKEN_NAME;
+    *length = *text == '[' ? strcspn(text, "]\n") + 1 : 0;
+    if (*length && text[*length - 1] == ']')
+        return TOKEN_UNIT;
+    *length = 2;
+    for (size_t i = 0; i < COUNT_OF(long_symbols); i++)
+        if (starts_with(text, long_symbols[i]))
+            return TOKEN_SYMBOL;
+    for (*length = 1; ((unsigned char)text[*length] & 0xC0) == 0x80 && (unsigned char)*text >= 0xC0;)
+        ++*length;
+    if (*text == '\n' || *text == ';')
+        return TOKEN_BREAK;
+    return strchr("+-*/^<>=(),'", *text) ? TOKEN_SYMBOL : TOKEN_STRAY;
+}
+
+static void skip_blanks(Lexer *lexer, size_t end)
+{
+    static const char no_break_space[] = "\xC2\xA0";
+    while (lexer->at < end) {
+        const char *text = lexer->input.source->text + lexer->at;
+        if (*text == '#')
+            lexer->at += strcspn(text, "\n");
+        else if (starts_with(text, no_break_space))
+            lexer->at += strlen(no_break_space);
+        else if (*text == '\n' ? lexer->open_brackets > 0 || lexer->continues : isspace((unsigned char)*text))
+            lexer->at++;
+        else
+            return;
+    }
+}
+
+Token lexer_next(Lexer *lexer)
+{
+    size_t end = lexer->input.offset + lexer->input.length;
+    skip_blanks(lexer, end);
+    Token token = {TOKEN_END, {lexer->input.source, end, 0}};
+    if (lexer->at >= end)
+        return token;
+    token.where.offset = lexer->at;
+    token.kind = classify(span_chars(token.where), &token.where.length);
+    if (token.where.length > end - lexer->at)
+        token.where.length = end - lexer->at;
+    lexer->at += token.where.length;
+    lexer->open_brackets += token_is(token, "(") - (token_is(token, ")") && lexer->open_brackets > 0);
+    lexer->continues = token.kind == TOKEN_SYMBOL
+                           ? !token_is(token, ")") && !token_is(token, "'")
+                           : token_is(token, "and") || token_is(token, "or") || token_is(token, "not");
+    return token;
+}

@@ -1,0 +1,33 @@
+// Named columns and a range of rows, on their way to any writer.
+#pragma once
+
+#include "base/number.h"
+
+// One quantity: a single column, or with `elements` one for each of them, named like V[150].
+typedef struct {
+    const char *name;
+    const char *unit; // or NULL
+    const int64_t *elements;
+    size_t width;
+    Precision precision;
+    const void *values; // NaN is an empty cell
+    size_t row_stride;  // in values
+} Column;
+
+typedef struct {
+    LIST(Column) columns;
+    int64_t first_row; // in the whole table
+    int64_t rows;
+} Batch;
+
+static inline double column_value(const Column *column, int64_t row, size_t position)
+{
+    size_t at = (size_t)row * column->row_stride + position;
+    return column->precision == PRECISION_SINGLE ? ((const float *)column->values)[at]
+                                                 : ((const double *)column->values)[at];
+}
+
+static inline Column plain_column(const char *name, const char *unit, const double *values)
+{
+    return (Column){name, unit, NULL, 1, PRECISION_DOUBLE, values, 1};
+}

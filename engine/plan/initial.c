@@ -1,0 +1,86 @@
+#include "plan/initial.h"
+
+#include "graph/draws.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { PACK = 4, WORTH_THREADS = 200000 };
+
+typedef struct {
+    const Experiment *experiment;
+    ElementPlace place;
+} Element;
+
+size_t slots_interleaved(SlotLayout layout, SlotKind kind, size_t slot, size_t slot_count)
+{
+    return layout.packed && kind != SLOT_WHOLE && slot < slot_count / PACK * PACK ? PACK : 1;
+}
+
+Tape initial_tape(Arena *arena, const PopulationPlan *population)
+{
+    NodeList roots = {0};
+    for (SlotKind kind = 0; kind < SLOT_KINDS; kind++)
+        FOR_EACH(slot, population->slots[kind])
+            PUSH(arena, roots, slot->initial);
+    return tape_record(arena, roots);
+}
+
+// A draw's key leaves out the sweep point, so that all points share their draws.
+static double read_input(const void *context, const Node *input, const double args[MAX_ARGS])
+{
+    const Element *element = context;
+    ElementPlace place = element->place;
+    if (input->op == OP_SELF_INDEX)
+        return (double)place.index;
+    if (input->op == OP_SWEPT)
+        return sweep_value(&element->experiment->sweep.items[input->index], place.point);
+    return draw_value(input->op,
+                      (DrawKey){element->experiment->seed, input->index, (uint32_t)place.index, (uint32_t)place.trial},
+                      args);
+}
+
+static void store_element(const PopulationPlan *population, Precision precision, SlotLayout layout, size_t at,
+                          const size_t *roots, const double *values, void *arrays[SLOT_KINDS])
+{
+    for (SlotKind kind = 0; kind < SLOT_KINDS; kind++) {
+        size_t count = population->slots[kind].count;
+        for (size_t slot = 0; slot < count; slot++) {
+            size_t group = slots_interleaved(layout, kind, slot, count);
+            size_t in_group = slot & (group - 1);
+            size_t place = (slot - in_group) * (size_t)layout.stride + at * group + in_group;
+            double value = values[*roots++];
+            if (kind == SLOT_WHOLE)
+                ((int64_t *)arrays[kind])[place] = clock_count(value);
+            else if (precision == PRECISION_SINGLE)
+                ((float *)arrays[kind])[place] = (float)value;
+            else
+                ((double *)arrays[kind])[place] = value;
+        }
+    }
+}
+
+bool fill_initial(const Experiment *experiment, const Tape *tape, Part part, SlotLayout layout,
+                  void *arrays[SLOT_KINDS])
+{
+    bool filled = true;
+#pragma omp parallel reduction(&& : filled) if ((size_t)layout.stride * tape->size > WORTH_THREADS)
+    {
+        double *values = malloc((tape->size + 1) * sizeof *values);
+        filled = values != NULL;
+        if (values)
+            memcpy(values, tape->constants, tape->size * sizeof *values);
+#pragma omp for
+        for (int64_t at = 0; at < layout.stride; at++) {
+            if (!values)
+                continue;
+            int64_t number = part.first + MIN(at, part.count - 1);
+            Element element = {experiment, element_place(experiment, part.population->population, number)};
+            tape_run(tape, read_input, &element, values);
+            store_element(part.population, experiment->precision, layout, (size_t)at, tape->roots, values, arrays);
+        }
+        free(values);
+    }
+    return filled;
+}

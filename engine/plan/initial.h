@@ -1,0 +1,18 @@
+// Computes the first value of every slot, for a range of elements.
+#pragma once
+
+#include "graph/evaluate.h"
+#include "plan/plan.h"
+
+// With `packed`, slots go in fours, element by element, so that a GPU moves them as float4; the rest go one by one.
+typedef struct {
+    bool packed;
+    int64_t stride; // elements, padding included
+} SlotLayout;
+
+// The slots that lie interleaved with this one, itself included.
+size_t slots_interleaved(SlotLayout layout, SlotKind kind, size_t slot, size_t slot_count);
+Tape initial_tape(Arena *arena, const PopulationPlan *population);
+// Fills all `stride` places of each kind's array. Those past the part's end repeat its last element.
+bool fill_initial(const Experiment *experiment, const Tape *tape, Part part, SlotLayout layout,
+                  void *arrays[SLOT_KINDS]);

@@ -1,0 +1,174 @@
+#include "run/results.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "output/csv.h"
+#include "output/gnuplot.h"
+#include "output/trace_plot.h"
+#include "plan/footprint.h"
+#include "run/measures.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+static const char TRACES[] = "traces.csv";
+
+typedef struct {
+    Driver *driver;
+    Destination destination;
+    ResultFolder *folder;
+    FILE *traces;
+    TracePlot *plot;
+} Results;
+
+void describe_run(Text *out, const Plan *plan)
+{
+    const Experiment *experiment = plan->experiment;
+    int64_t elements = plan->populations.items[0].elements;
+    text_printf(out, "%s: %lld element%s, %lld step%s of %s, %s precision\n", experiment->name, (long long)elements,
+                plural((double)elements), (long long)experiment->steps, plural((double)experiment->steps),
+                method_name(experiment->method), precision_name(experiment->precision));
+}
+
+static bool check_disk(const Results *results)
+{
+    const Driver *driver = results->driver;
+    const Experiment *experiment = driver->plan->experiment;
+    Footprint footprint = plan_footprint(driver->plan, DEFAULT_BATCH_BYTES);
+    double needed = footprint.traces_file + footprint.measures_file;
+    double available = folder_free_bytes(results->folder);
+    if (needed <= available)
+        return true;
+    bool traces = footprint.traces_file >= footprint.measures_file;
+    const char *advice = traces ? "raise 'record.every', reduce 'record.elements'"
+                                : arena_printf(driver->arena, "reduce '%s'", experiment->size.name);
+    // A disk too full for even a small run is the machine's fault, not the input's.
+    return (needed < DEFAULT_BATCH_BYTES ? report_failure : report_error)(
+        driver->diagnostics, traces ? experiment->populations.items[0].recording.where : experiment->size.where,
+        "the results need about %s of disk space, and '%s' has %s free; %s, or name another folder with --out",
+        byte_count_text(driver->arena, needed), results->destination.folder, byte_count_text(driver->arena, available),
+        advice);
+}
+
+static bool write_inputs(const Results *results)
+{
+    const Experiment *experiment = results->driver->plan->experiment;
+    FOR_EACH(population, experiment->populations) {
+        const Source *model = population->model_file;
+        if (model && !folder_holds_original(results->folder, population->model_copy, model->name) &&
+            !(folder_may_write(results->folder, population->model_copy) &&
+              folder_write(results->folder, population->model_copy, model->text, model->length)))
+            return false;
+    }
+    Text settings = text_new(results->driver->arena);
+    write_experiment(&settings, experiment);
+    return folder_write(results->folder, "run.cfg", settings.chars, settings.length);
+}
+
+// Whatever would stop the results from being stored should stop the run before it starts.
+static bool prepare(Results *results)
+{
+    static const char *const names[] = {"run.cfg",   "run.json",   "measures.csv", TRACES,
+                                        "traces.gp", "traces.bin", "traces.png"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (!folder_may_write(results->folder, names[i]))
+            return false;
+    const Recording *recording = &results->driver->plan->experiment->populations.items[0].recording;
+    if (!check_disk(results) || !write_inputs(results))
+        return false;
+    if (!recording->enabled)
+        return true;
+    results->plot = trace_plot_new(results->driver->arena, recording->rows);
+    results->traces = folder_create(results->folder, TRACES);
+    return results->traces != NULL;
+}
+
+static bool take_batch(void *context, const Batch *batch)
+{
+    Results *results = context;
+    csv_write_batch(results->traces, batch);
+    trace_plot_add(results->plot, batch);
+    return folder_check(results->folder, results->traces, TRACES);
+}
+
+static const char *curve_label(Arena *arena, const void *experiment, int64_t element)
+{
+    return element_label(arena, experiment, element);
+}
+
+static bool finish_traces(Results *results)
+{
+    const Experiment *experiment = results->driver->plan->experiment;
+    FILE *traces = results->traces;
+    results->traces = NULL;
+    return !traces || (folder_finish(results->folder, traces, TRACES) &&
+                       trace_plot_write(results->plot, results->folder, experiment->name, curve_label, experiment));
+}
+
+void draw_draft(Arena *arena, ResultFolder *folder, Destination destination, const char *name, Diagnostics *diagnostics)
+{
+    DrawResult result = destination.plot ? gnuplot_draw(arena, folder_drafts(folder), name, false) : DRAWN;
+    if (result == DRAWN && destination.show)
+        result = gnuplot_draw(arena, folder_drafts(folder), name, true);
+    if (result != DRAWN)
+        report_warning(diagnostics, NOWHERE, "%s", gnuplot_advice(arena, result, destination.folder, name));
+}
+
+bool commit_results(ResultFolder *folder, Destination destination, Text *summary)
+{
+    StringList names = {0};
+    if (!folder_commit(folder, &names))
+        return false;
+    text_printf(summary, "wrote   %s", path_join(summary->arena, destination.folder, ""));
+    static const char *const shown[] = {TRACES, "measures.csv", "scaling.csv", ".png"};
+    for (size_t i = 0; i < COUNT_OF(shown); i++)
+        FOR_EACH(name, names)
+            if (ends_with_any_case(*name, shown[i]))
+                text_printf(summary, "  %s", *name);
+    text_add(summary, "\n");
+    return true;
+}
+
+static bool run_and_store(Results *results, double start, Text *summary)
+{
+    Driver *driver = results->driver;
+    double *seconds = driver->report.seconds;
+    Listener listener = results->destination.listener;
+    listener.take_batch = take_batch;
+    listener.batch_context = results;
+    if (!prepare(results) || !driver_open(driver) || !driver_run(driver, listener))
+        return false;
+
+    double mark = seconds_now();
+    if (!finish_traces(results) || !finish_elements(driver, results->folder))
+        return false;
+    seconds[PHASE_WRITE] += seconds_now() - mark;
+    mark = seconds_now();
+    if (results->plot)
+        draw_draft(driver->arena, results->folder, results->destination, "traces", driver->diagnostics);
+    seconds[PHASE_PLOT] = seconds_now() - mark;
+    seconds[PHASE_TOTAL] = seconds_now() - start;
+
+    FILE *json = folder_create(results->folder, "run.json");
+    if (!json)
+        return false;
+    report_write_json(json, &driver->report);
+    describe_run(summary, driver->plan);
+    report_describe(summary, &driver->report);
+    return folder_finish(results->folder, json, "run.json") &&
+           commit_results(results->folder, results->destination, summary);
+}
+
+bool run_to_folder(Driver *driver, Destination destination, Text *summary)
+{
+    double start = seconds_now() - driver->report.seconds[PHASE_SETUP];
+    Results results = {driver, destination, folder_open(driver->arena, destination.folder, driver->diagnostics), NULL,
+                       NULL};
+    bool stored = results.folder && run_and_store(&results, start, summary);
+    if (results.traces)
+        fclose(results.traces);
+    folder_close(results.folder);
+    driver_close(driver);
+    return stored;
+}

@@ -1,0 +1,23 @@
+// A whole run, from an empty folder to finished files and plots.
+#pragma once
+
+#include "output/folder.h"
+#include "run/driver.h"
+
+typedef struct {
+    const char *folder;
+    bool plot;
+    bool show;
+    Listener listener; // only its progress is used
+} Destination;
+
+// `driver` is not yet open. True if results were stored, which they are even when some elements failed.
+bool run_to_folder(Driver *driver, Destination destination, Text *summary);
+// The first line of a summary: what the run is.
+void describe_run(Text *out, const Plan *plan);
+
+// Draws the draft script NAME.gp if asked to. A plot that fails costs only a warning.
+void draw_draft(Arena *arena, ResultFolder *folder, Destination destination, const char *name,
+                Diagnostics *diagnostics);
+// Commits the folder, and adds the files that people will open to the summary.
+bool commit_results(ResultFolder *folder, Destination destination, Text *summary);

@@ -1,0 +1,75 @@
+#include "run/shape.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+enum { WARP = 32, GPU_GROUP = 128, MAX_UNROLL = 10, UNROLLED_COST = 1000, MAX_BUNDLE = 4, BUNDLED_COST = 800 };
+
+static int native_width(const DeviceInfo *device, Precision precision)
+{
+    if (device->is_gpu)
+        return 1;
+    int width = 2;
+    while (width < 16 && width < device->vector_width[precision])
+        width *= 2;
+    return width;
+}
+
+// A divisor of the sampling interval spares the loop a remainder before every sample.
+static int choose_unroll(double cost, const Recording *recording)
+{
+    int most = (int)fmax(1, fmin(MAX_UNROLL, UNROLLED_COST / cost));
+    if (!recording->enabled || recording->every >= 10 * (int64_t)most)
+        return most;
+    for (int unroll = most; unroll > most / 3; unroll--)
+        if (recording->every % unroll == 0)
+            return unroll;
+    return (int)MIN(most, recording->every);
+}
+
+// A core overlaps the waits of a few vectors, so long as every core still gets work.
+static int choose_bundle(double cost, int64_t vectors, int cores)
+{
+    int bundle = 1;
+    while (bundle < MAX_BUNDLE && 2 * bundle * cost <= BUNDLED_COST && vectors > (int64_t)bundle * cores)
+        bundle *= 2;
+    return bundle;
+}
+
+KernelShape choose_shape(const Plan *plan, const DeviceInfo *device, Tuning tuning)
+{
+    const PopulationPlan *population = &plan->populations.items[0];
+    double cost = stage_cost(&population->stages[STAGE_INTEGRATE]);
+    KernelShape shape = tuning.shape;
+    if (!shape.width)
+        shape.width = native_width(device, plan->experiment->precision);
+    if (!shape.bundle)
+        shape.bundle = device->is_gpu ? 1
+                                      : choose_bundle(cost, divide_rounding_up(population->elements, shape.width),
+                                                      device->compute_units);
+    if (!shape.unroll)
+        shape.unroll = device->is_gpu ? choose_unroll(cost, &population->population->recording) : 1;
+    return shape;
+}
+
+size_t choose_group_size(const DeviceInfo *device, int64_t work_items, size_t max_group)
+{
+    if (!device->is_gpu)
+        return 1;
+    // Few elements are limited by the latency of one step, so they spread over as many compute units as they can.
+    return MIN(max_group, work_items > (int64_t)WARP * device->compute_units ? GPU_GROUP : WARP);
+}
+
+double guess_step_seconds(const Plan *plan, const DeviceInfo *device)
+{
+    const PopulationPlan *population = &plan->populations.items[0];
+    Precision precision = plan->experiment->precision;
+    // Desktop cards do as few as two double operations a cycle in each compute unit.
+    double per_cycle = !device->is_gpu ? native_width(device, precision) / 2.0 : precision == PRECISION_SINGLE ? 16 : 2;
+    double cycles_per_operation = fmax(8, (double)population->elements / (per_cycle * MAX(device->compute_units, 1)));
+    double cost = stage_cost(&population->stages[STAGE_INTEGRATE]);
+    const Recording *recording = &population->population->recording;
+    if (recording->enabled)
+        cost += stage_cost(&population->stages[STAGE_OBSERVE]) / (double)recording->every;
+    return cost * cycles_per_operation / fmax(device->clock_hertz, 5e8);
+}

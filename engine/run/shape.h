@@ -1,0 +1,17 @@
+// Fits the loop over independent elements to a device.
+#pragma once
+
+#include "codegen/program.h"
+#include "device/catalogue.h"
+
+// Choices that change a run's speed and memory but not its results. Zero leaves one to simrun.
+typedef struct {
+    KernelShape shape;
+    int64_t launch_steps;
+    size_t batch_bytes;
+} Tuning;
+
+KernelShape choose_shape(const Plan *plan, const DeviceInfo *device, Tuning tuning);
+size_t choose_group_size(const DeviceInfo *device, int64_t work_items, size_t max_group);
+// On the slow side, since it sizes the launches made before any has been timed.
+double guess_step_seconds(const Plan *plan, const DeviceInfo *device);

@@ -1,0 +1,208 @@
+#include "simrun.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "config/starter.h"
+#include "output/gnuplot.h"
+#include "plan/footprint.h"
+#include "run/results.h"
+#include "run/scale.h"
+
+#include <locale.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct Simrun {
+    Arena arena;
+    Diagnostics diagnostics;
+    Text output;
+    bool interrupted;
+    locale_t plain_locale;
+    locale_t callers_locale;
+};
+
+const char *simrun_version(void)
+{
+    return SIMRUN_VERSION;
+}
+
+static void clear(Simrun *simrun)
+{
+    arena_free(&simrun->arena);
+    simrun->diagnostics = diagnostics_new(&simrun->arena);
+    simrun->output = text_new(&simrun->arena);
+    simrun->interrupted = false;
+}
+
+Simrun *simrun_new(void)
+{
+    Simrun *simrun = calloc(1, sizeof *simrun);
+    if (!simrun)
+        return NULL;
+    simrun->plain_locale = newlocale(LC_ALL_MASK, "C", NULL);
+    clear(simrun);
+    return simrun;
+}
+
+void simrun_free(Simrun *simrun)
+{
+    if (!simrun)
+        return;
+    freelocale(simrun->plain_locale);
+    arena_free(&simrun->arena);
+    free(simrun);
+}
+
+const char *simrun_output(const Simrun *simrun)
+{
+    return simrun->output.chars;
+}
+
+const char *simrun_messages(const Simrun *simrun)
+{
+    return simrun->diagnostics.messages.chars;
+}
+
+// Between these two, numbers are read and written with '.', whatever the caller's locale.
+static void begin(Simrun *simrun)
+{
+    clear(simrun);
+    simrun->callers_locale = uselocale(simrun->plain_locale);
+}
+
+static SimrunStatus end(Simrun *simrun)
+{
+    uselocale(simrun->callers_locale);
+    if (simrun->interrupted) {
+        text_add(&simrun->diagnostics.messages, "simrun: interrupted; any earlier results are as they were\n");
+        return SIMRUN_INTERRUPTED;
+    }
+    return simrun->diagnostics.mistakes ? SIMRUN_BAD_INPUT : simrun->diagnostics.failures ? SIMRUN_FAILED : SIMRUN_OK;
+}
+
+static StringList overrides_of(SimrunInput input)
+{
+    return (StringList){.items = (const char **)input.overrides, .count = input.override_count};
+}
+
+static const Plan *plan_of(Simrun *simrun, SimrunInput input)
+{
+    const Experiment *experiment =
+        read_experiment(&simrun->arena, input.path, overrides_of(input), &simrun->diagnostics);
+    return experiment ? make_plan(&simrun->arena, experiment, &simrun->diagnostics) : NULL;
+}
+
+static Destination destination_of(SimrunOptions options)
+{
+    return (Destination){options.folder,
+                         !options.no_plot,
+                         options.show,
+                         {.progress = options.progress, .progress_context = options.context}};
+}
+
+SimrunStatus simrun_run(Simrun *simrun, SimrunInput input, SimrunOptions options)
+{
+    begin(simrun);
+    double start = seconds_now();
+    Driver driver = {.arena = &simrun->arena, .diagnostics = &simrun->diagnostics, .plan = plan_of(simrun, input)};
+    if (!driver.plan)
+        return end(simrun);
+    driver.report.seconds[PHASE_SETUP] = seconds_now() - start;
+    if (!options.folder)
+        options.folder = default_folder(&simrun->arena, driver.plan->experiment->name, overrides_of(input));
+    run_to_folder(&driver, destination_of(options), &simrun->output);
+    simrun->interrupted = driver.interrupted;
+    return end(simrun);
+}
+
+SimrunStatus simrun_scale(Simrun *simrun, SimrunInput input, SimrunOptions options)
+{
+    begin(simrun);
+    scale_to_folder(&simrun->arena, input.path, overrides_of(input), destination_of(options), &simrun->output,
+                    &simrun->diagnostics, &simrun->interrupted);
+    return end(simrun);
+}
+
+SimrunStatus simrun_check(Simrun *simrun, SimrunInput input)
+{
+    begin(simrun);
+    Arena *arena = &simrun->arena;
+    const Plan *plan = plan_of(simrun, input);
+    if (plan) {
+        Footprint footprint = plan_footprint(plan, DEFAULT_BATCH_BYTES);
+        describe_run(&simrun->output, plan);
+        text_printf(&simrun->output, "memory  %s on the device, %s on the host\ndisk    about %s\nno mistakes found\n",
+                    byte_count_text(arena, footprint.elements + footprint.samples),
+                    byte_count_text(arena, footprint.host),
+                    byte_count_text(arena, footprint.traces_file + footprint.measures_file));
+    }
+    return end(simrun);
+}
+
+SimrunStatus simrun_kernel(Simrun *simrun, SimrunInput input)
+{
+    begin(simrun);
+    Arena *arena = &simrun->arena;
+    const Plan *plan = plan_of(simrun, input);
+    if (plan) {
+        // The source is worth reading on a machine that could not run it, so a GPU's stands in.
+        Diagnostics unheard = diagnostics_new(arena);
+        const DeviceInfo *device = device_for(arena, plan->experiment, &unheard);
+        KernelShape shape = choose_shape(plan, device ? device : &(DeviceInfo){.is_gpu = true}, (Tuning){0});
+        text_add(&simrun->output, program_source(arena, plan, shape));
+    }
+    return end(simrun);
+}
+
+SimrunStatus simrun_plot(Simrun *simrun, const char *folder, bool show)
+{
+    static const char *const plots[] = {"traces", "scaling"};
+    begin(simrun);
+    Arena *arena = &simrun->arena;
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(plots); i++) {
+        const char *stem = path_join(arena, folder, plots[i]);
+        if (access(arena_printf(arena, "%s.gp", stem), F_OK) != 0)
+            continue;
+        found = true;
+        DrawResult result = gnuplot_draw(arena, folder, plots[i], false);
+        if (result == DRAWN && show)
+            result = gnuplot_draw(arena, folder, plots[i], true);
+        if (result == DRAWN)
+            text_printf(&simrun->output, "wrote   %s.png\n", stem);
+        else
+            report_failure(&simrun->diagnostics, NOWHERE, "%s", gnuplot_advice(arena, result, folder, plots[i]));
+    }
+    if (!found)
+        report_error(&simrun->diagnostics, NOWHERE,
+                     "'%s' holds no plot script; name the folder of a run that recorded something", folder);
+    return end(simrun);
+}
+
+SimrunStatus simrun_starter(Simrun *simrun, const char *model)
+{
+    begin(simrun);
+    write_starter(&simrun->output, model, &simrun->diagnostics);
+    return end(simrun);
+}
+
+SimrunStatus simrun_list_models(Simrun *simrun)
+{
+    begin(simrun);
+    describe_models(&simrun->output);
+    return end(simrun);
+}
+
+SimrunStatus simrun_list_devices(Simrun *simrun)
+{
+    begin(simrun);
+    describe_devices(&simrun->output, list_devices(&simrun->arena, &simrun->diagnostics));
+    return end(simrun);
+}
+
+SimrunStatus simrun_list_settings(Simrun *simrun)
+{
+    begin(simrun);
+    describe_settings(&simrun->output);
+    return end(simrun);
+}

@@ -1,0 +1,68 @@
+// simrun's C interface. It keeps no global state and never prints: each call leaves its text in the handle.
+// A handle serves one thread at a time.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct Simrun Simrun;
+
+// These are also the command's exit statuses.
+typedef enum {
+    SIMRUN_OK = 0,
+    SIMRUN_FAILED = 1,
+    SIMRUN_BAD_INPUT = 2,
+    SIMRUN_INTERRUPTED = 130,
+} SimrunStatus;
+
+// A run file, a model file or a bundled model's name, and key=value settings that override it.
+typedef struct {
+    const char *path;
+    const char *const *overrides;
+    size_t override_count;
+} SimrunInput;
+
+// All zero gives the command's defaults.
+typedef struct {
+    const char *folder; // NULL for results/<name>
+    bool no_plot;
+    bool show; // also draw in a window, or as text on standard output
+    // Called about ten times a second while the device works. Giving false interrupts the run.
+    bool (*progress)(void *context, double fraction, double seconds_left);
+    void *context;
+} SimrunOptions;
+
+const char *simrun_version(void);
+// NULL if there is no memory.
+Simrun *simrun_new(void);
+void simrun_free(Simrun *simrun);
+
+// What the last call has to show, and its errors and warnings. Both are valid until the next call.
+const char *simrun_output(const Simrun *simrun);
+const char *simrun_messages(const Simrun *simrun);
+
+// Runs it, and writes the results and their plots. The output is a summary.
+SimrunStatus simrun_run(Simrun *simrun, SimrunInput input, SimrunOptions options);
+// Times it at each value of the one override that lists several.
+SimrunStatus simrun_scale(Simrun *simrun, SimrunInput input, SimrunOptions options);
+// Finds its mistakes, and the memory and disk that it needs, without a device.
+SimrunStatus simrun_check(Simrun *simrun, SimrunInput input);
+// The output is the OpenCL source that it would run.
+SimrunStatus simrun_kernel(Simrun *simrun, SimrunInput input);
+// Draws the plots of a results folder again.
+SimrunStatus simrun_plot(Simrun *simrun, const char *folder, bool show);
+// The output is a commented run file for the model.
+SimrunStatus simrun_starter(Simrun *simrun, const char *model);
+
+// The output is a list, with a line for each.
+SimrunStatus simrun_list_models(Simrun *simrun);
+SimrunStatus simrun_list_devices(Simrun *simrun);
+SimrunStatus simrun_list_settings(Simrun *simrun);
+
+#ifdef __cplusplus
+}
+#endif

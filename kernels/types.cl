@@ -1,0 +1,31 @@
+// One set of names for WIDTH elements at once: a scalar on a GPU, an explicit vector on a CPU.
+
+// Every fused operation is written out, so that unrolling or inlining cannot change a bit.
+#pragma OPENCL FP_CONTRACT OFF
+
+#define INLINE static inline __attribute__((always_inline))
+#define JOIN_NOW(a, b) a##b
+#define JOIN(a, b) JOIN_NOW(a, b)
+
+typedef SCALAR scalar;
+
+#if WIDTH == 1
+#define WIDE(name) name
+typedef int truth; // true is 1 here, and -1 in a vector
+#define any_lane(condition) (condition)
+#define store_lanes(value, lanes) ((lanes)[0] = (value))
+#else
+#define WIDE(name) JOIN(name, WIDTH)
+typedef WIDE(BITS) truth;
+#define any_lane(condition) any(condition)
+#define store_lanes(value, lanes) WIDE(vstore)(value, 0, lanes)
+#endif
+
+typedef WIDE(SCALAR) real;
+typedef WIDE(BITS) bits;
+typedef WIDE(long) whole;
+
+#define real_from_bits JOIN(as_, WIDE(SCALAR))
+#define bits_of JOIN(as_, WIDE(BITS))
+#define to_real JOIN(convert_, WIDE(SCALAR))
+#define to_truth JOIN(convert_, WIDE(BITS))

@@ -1,0 +1,17 @@
+# Writes OUTPUT, a C file that holds kernels/*.cl and models/*.model of ROOT as engine/base/embedded.h declares them.
+function(embed table pattern)
+  file(GLOB paths "${ROOT}/${pattern}")
+  string(APPEND source "const EmbeddedFile ${table}[] = {\n")
+  foreach(path IN LISTS paths)
+    get_filename_component(name "${path}" NAME_WE)
+    file(READ "${path}" bytes HEX)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+    string(APPEND source "    {\"${name}\", \"${bytes}\"},\n")
+  endforeach()
+  set(source "${source}    {0, 0},\n};\n" PARENT_SCOPE)
+endfunction()
+
+set(source "#include \"base/embedded.h\"\n")
+embed(embedded_kernels "kernels/*.cl")
+embed(embedded_models "models/*.model")
+file(WRITE "${OUTPUT}" "${source}")
