@@ -47,3 +47,15 @@ target_link_libraries(engine PRIVATE PkgConfig::LIBRARIES OpenCL::OpenCL OpenMP:
 add_executable(simrun tools/simrun.c)
 target_compile_options(simrun PRIVATE ${WARNINGS})
 target_link_libraries(simrun PRIVATE engine)
+
+add_executable(loop_styles tools/bench/loop_styles.c)
+target_compile_options(loop_styles PRIVATE ${WARNINGS})
+target_link_libraries(loop_styles PRIVATE engine)
+
+# The command builds without what the tests need.
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+find_package(Python3 COMPONENTS Interpreter)
+if(CMOCKA_FOUND AND Python3_FOUND)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -148,7 +148,8 @@ SimrunStatus simrun_kernel(Simrun *simrun, SimrunInput input)
         // The source is worth reading on a machine that could not run it, so a GPU's stands in.
         Diagnostics unheard = diagnostics_new(arena);
         const DeviceInfo *device = device_for(arena, plan->experiment, &unheard);
-        KernelShape shape = choose_shape(plan, device ? device : &(DeviceInfo){.is_gpu = true}, (Tuning){0});
+        KernelShape shape =
+            choose_shape(plan, device ? device : &(DeviceInfo){.is_gpu = true, .max_group = 256}, (Tuning){0});
         text_add(&simrun->output, program_source(arena, plan, shape));
     }
     return end(simrun);

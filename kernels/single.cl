@@ -16,12 +16,12 @@ constant float sine_series[] = {2.63463803e-6f, -1.98227029e-4f, 8.33324186e-3f,
 
 #if defined(VENDOR_PATHS) && defined(__NV_CL_C_VERSION)
 // One instruction each, good to 2^-22 or better.
-#define HARDWARE_FUNCTION(name, instruction)                       \
-    static inline float name(float x)                              \
-    {                                                              \
-        float y;                                                   \
+#define HARDWARE_FUNCTION(name, instruction)                           \
+    static inline float name(float x)                                  \
+    {                                                                  \
+        float y;                                                       \
         asm(instruction ".approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x)); \
-        return y;                                                  \
+        return y;                                                      \
     }
 HARDWARE_FUNCTION(fast_exp2, "ex2")
 HARDWARE_FUNCTION(fast_log2, "lg2")

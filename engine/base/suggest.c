@@ -41,7 +41,7 @@ void suggestion_offer(Suggestion *suggestion, const char *known)
 {
     size_t length = strlen(suggestion->typed);
     size_t distance = distance_between(suggestion->typed, known);
-    size_t reach = SLIP * (length / 2 + 1);
+    size_t reach = SLIP * (length / 3 + 1);
     if (length > 1 && (starts_with(known, suggestion->typed) || starts_with(suggestion->typed, known)))
         distance = MIN(distance, reach);
     if (distance <= reach && (!suggestion->nearest || distance < suggestion->distance)) {

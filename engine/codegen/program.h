@@ -8,6 +8,7 @@ typedef struct {
     int width;  // elements in a vector
     int bundle; // vectors that one work-item steps in turn, to fill each other's waits
     int unroll; // steps in one pass of the loop
+    int group;  // work-items in a work-group
 } KernelShape;
 
 const char *program_source(Arena *arena, const Plan *plan, KernelShape shape);

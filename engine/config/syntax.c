@@ -117,7 +117,8 @@ static bool cut_into_pieces(Syntax *syntax, Span input)
             return report_error(syntax->diagnostics, piece.where, "a file may hold at most %d names", MAX_NAMES);
         if (!check_bracket(syntax, &piece, open, &depth))
             return false;
-        if (is_mark(&piece, ")]") && is_mark(&syntax->pieces.items[syntax->pieces.count - 1], ","))
+        if (syntax->pieces.items && is_mark(&piece, ")]") &&
+            is_mark(&syntax->pieces.items[syntax->pieces.count - 1], ","))
             syntax->pieces.count--;
         PUSH(syntax->arena, syntax->pieces, piece);
     }

@@ -46,6 +46,7 @@ static DeviceInfo describe(Arena *arena, cl_platform_id platform, cl_device_id i
                             CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
         .shares_host_memory = DEVICE_VALUE(cl_bool, id, CL_DEVICE_HOST_UNIFIED_MEMORY),
         .compute_units = (int)DEVICE_VALUE(cl_uint, id, CL_DEVICE_MAX_COMPUTE_UNITS),
+        .max_group = (int)DEVICE_VALUE(size_t, id, CL_DEVICE_MAX_WORK_GROUP_SIZE),
         .clock_hertz = 1e6 * DEVICE_VALUE(cl_uint, id, CL_DEVICE_MAX_CLOCK_FREQUENCY),
         .memory_bytes = (double)DEVICE_VALUE(cl_ulong, id, CL_DEVICE_GLOBAL_MEM_SIZE),
         .max_buffer_bytes = (double)DEVICE_VALUE(cl_ulong, id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),

@@ -14,6 +14,7 @@ typedef struct {
     bool divides_exactly; // if asked to
     bool shares_host_memory;
     int compute_units;
+    int max_group;
     double clock_hertz;
     double memory_bytes;
     double max_buffer_bytes;

@@ -109,8 +109,9 @@ void device_build(Device *device, const char *source)
         return;
     Arena *arena = device->arena;
     const DeviceInfo *info = device->info;
-    // A decaying state ends among the denormals, where some CPUs are a hundred times slower.
-    const char *portable = arena_printf(arena, "-cl-std=CL1.2 -w -cl-denorms-are-zero%s",
+    // A decaying state ends among the denormals, where some CPUs are a hundred times slower. GPUs are not, and NVIDIA's
+    // would spend an instruction on every negation to flush them.
+    const char *portable = arena_printf(arena, "-cl-std=CL1.2 -w%s%s", info->is_gpu ? "" : " -cl-denorms-are-zero",
                                         info->divides_exactly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
     const char *options = arena_printf(arena, "%s -DVENDOR_PATHS", portable);
     const char *key =
@@ -134,17 +135,6 @@ Kernel *device_kernel(Device *device, const char *name)
     if (check(device, status, "load the kernel"))
         PUSH(device->arena, device->kernels, kernel);
     return (Kernel *)kernel;
-}
-
-size_t device_max_group(Device *device, const Kernel *kernel)
-{
-    size_t size = 1;
-    if (!device->failed)
-        check(device,
-              clGetKernelWorkGroupInfo((cl_kernel)kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof size, &size,
-                                       NULL),
-              "size the kernel");
-    return size;
 }
 
 Buffer *device_buffer(Device *device, size_t bytes)

@@ -32,7 +32,6 @@ const DeviceInfo *device_info_of(const Device *device);
 
 void device_build(Device *device, const char *source);
 Kernel *device_kernel(Device *device, const char *name);
-size_t device_max_group(Device *device, const Kernel *kernel);
 
 Buffer *device_buffer(Device *device, size_t bytes);
 // `bytes` is a multiple of four.

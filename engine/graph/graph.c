@@ -14,7 +14,7 @@ int node_arity(const Node *node)
 
 bool node_is(const Node *node, double value)
 {
-    return node->op == OP_CONSTANT && node->value == value;
+    return node && node->op == OP_CONSTANT && node->value == value;
 }
 
 bool node_is_fixed(const Node *node)

@@ -126,12 +126,14 @@ static const Node *regular_exponential(const Zero *zero, const Node *factor)
                           APPLY(graph, OP_EXPREL, graph_multiply(graph, ratio, zero->node)));
 }
 
-static const Node *sum_of_magnitudes(Graph *graph, const Node *node)
+// The size at which the node's value is rounded: that of its terms before they cancel.
+static const Node *rounding_scale(Graph *graph, const Node *node)
 {
-    const Node *inner = unnamed(node);
-    if ((inner->op != OP_ADD && inner->op != OP_SUBTRACT) || node_is_bulky(node))
-        return APPLY(graph, OP_ABS, node);
-    return graph_add(graph, sum_of_magnitudes(graph, inner->args[0]), sum_of_magnitudes(graph, inner->args[1]));
+    const Node *inner = node_is_bulky(node) ? node : unnamed(node);
+    Op op = inner->op == OP_SUBTRACT ? OP_ADD : inner->op;
+    if ((op == OP_ADD || op == OP_MULTIPLY) && !node_is_bulky(inner))
+        return APPLY(graph, op, rounding_scale(graph, inner->args[0]), rounding_scale(graph, inner->args[1]));
+    return graph_shift(graph, APPLY(graph, OP_ABS, node), op == OP_LOG || op == OP_LOG10);
 }
 
 // factor/z^order from its first surviving derivative, taken where Taylor's next term cancels. That stands in only
@@ -152,7 +154,7 @@ static const Node *regular_series(const Zero *zero, const Node *factor, int *ord
     const Node *series = substitute(graph, coefficient, x, graph_subtract(graph, x, back));
     const Node *power = graph_whole_power(graph, zero->node, *order);
     const Node *miss = APPLY(graph, OP_ABS, graph_subtract(graph, graph_multiply(graph, series, power), factor));
-    const Node *rounding = graph_scale(graph, 4 * zero->epsilon, sum_of_magnitudes(graph, factor));
+    const Node *rounding = graph_scale(graph, 4 * zero->epsilon, rounding_scale(graph, factor));
     const Node *near = APPLY(graph, OP_OR, APPLY(graph, OP_NOT, power), APPLY(graph, OP_LESS_EQUAL, miss, rounding));
     return APPLY(graph, OP_IF, near, series, graph_divide(graph, factor, power));
 }

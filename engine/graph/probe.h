@@ -9,6 +9,8 @@ enum { PROBE_SAMPLES = 3 };
 typedef struct {
     double value;
     double magnitude;
+    bool sampled; // it would differ in another sample
+    bool blind;   // a sampled term was too small to show, so a zero here proves nothing
 } Estimate;
 
 // Where the node `x` stands in each sample of the other unknowns.

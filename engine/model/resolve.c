@@ -197,7 +197,7 @@ static const Node *declared_name(Resolver *resolver, const Frame *frame, const E
 static const Node *name(Resolver *resolver, const Frame *frame, const Expr *expr)
 {
     const Declaration *within = frame->declaration;
-    for (size_t i = 0; within && i < within->arguments.count; i++)
+    for (size_t i = 0; within && frame->arguments && i < within->arguments.count; i++)
         if (same_text(within->arguments.items[i], expr->name))
             return frame->arguments[i];
     const Declaration *outer = model_find(resolver->scope.parameters, expr->name);

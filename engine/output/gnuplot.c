@@ -54,10 +54,16 @@ void gnuplot_begin(Text *script, const char *name, int height)
         text_printf(script, "set linetype %zu linecolor rgb '#%s' linewidth 1.6\n", i + 1, colours[i]);
 }
 
+static bool is_set(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && *value;
+}
+
 DrawResult gnuplot_draw(Arena *arena, const char *folder, const char *name, bool on_screen)
 {
     char *script = arena_printf(arena, "%s.gp", name);
-    char *show = getenv("DISPLAY") || getenv("WAYLAND_DISPLAY") ? "show='window'" : "show='text'";
+    char *show = is_set("DISPLAY") || is_set("WAYLAND_DISPLAY") ? "show='window'" : "show='text'";
     char *const to_file[] = {"gnuplot", "--default-settings", script, NULL};
     char *const to_screen[] = {"gnuplot", "--default-settings", "--persist", "-e", show, script, NULL};
     posix_spawn_file_actions_t actions;

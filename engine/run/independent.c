@@ -16,7 +16,6 @@ struct Independent {
     Part part;
     KernelShape shape;
     SlotLayout layout;
-    size_t group;
     int64_t batch_rows;
     size_t row_values;
 
@@ -65,10 +64,7 @@ Independent *independent_new(Arena *arena, Device *device, const Plan *plan, Par
     schedule->advance = device_kernel(device, "advance");
     schedule->sampler = device_kernel(device, "pack_samples");
 
-    int64_t per_item = (int64_t)shape.width * shape.bundle;
-    schedule->group = choose_group_size(device_info_of(device), divide_rounding_up(part.count, per_item),
-                                        device_max_group(device, schedule->advance));
-    int64_t per_group = per_item * (int64_t)schedule->group;
+    int64_t per_group = (int64_t)shape.width * shape.bundle * shape.group;
     schedule->layout = (SlotLayout){shape.width == 1, divide_rounding_up(part.count, per_group) * per_group};
 
     for (SlotKind kind = 0; kind < SLOT_KINDS; kind++)
@@ -229,7 +225,7 @@ Launch *independent_advance(Independent *schedule, int64_t from, int64_t to, int
     };
     size_t items = (size_t)(schedule->layout.stride / schedule->shape.width / schedule->shape.bundle);
     return device_launch(schedule->device, schedule->advance,
-                         (KernelCall){items, schedule->group, arguments, COUNT_OF(arguments)});
+                         (KernelCall){items, (size_t)schedule->shape.group, arguments, COUNT_OF(arguments)});
 }
 
 static Launch *pack(Independent *schedule, int64_t first_row, int64_t rows)
@@ -249,7 +245,7 @@ static Launch *pack(Independent *schedule, int64_t first_row, int64_t rows)
         VALUE_ARGUMENT(uint64_t, values),
         BUFFER_ARGUMENT(schedule->packed),
     };
-    size_t group = MIN(SAMPLER_GROUP, device_max_group(schedule->device, schedule->sampler));
+    size_t group = MIN(SAMPLER_GROUP, (size_t)device_info_of(schedule->device)->max_group);
     size_t items = ((size_t)values / group + 1) * group;
     return device_launch(schedule->device, schedule->sampler,
                          (KernelCall){items, group, arguments, COUNT_OF(arguments)});
@@ -272,6 +268,12 @@ Batch independent_collect(Independent *schedule, int64_t first_row, int64_t rows
     schedule->batch.first_row = first_row;
     schedule->batch.rows = rows;
     return schedule->batch;
+}
+
+const Buffer *independent_state(const Independent *schedule, size_t *bytes)
+{
+    *bytes = kind_bytes(schedule, SLOT_STATE, schedule->layout.stride);
+    return schedule->slots[SLOT_STATE];
 }
 
 int64_t independent_failure_count(const Independent *schedule)

@@ -31,6 +31,8 @@ Launch *independent_advance(Independent *schedule, int64_t from, int64_t to, int
 void independent_warm_up(Independent *schedule);
 // Packs and reads these rows. The batch is valid until the next call; it has no columns if nothing is recorded.
 Batch independent_collect(Independent *schedule, int64_t first_row, int64_t rows);
+// The buffer that the latest launch writes, laid out as plan/initial.h says.
+const Buffer *independent_state(const Independent *schedule, size_t *bytes);
 // As of the last collection.
 int64_t independent_failure_count(const Independent *schedule);
 void independent_read_failures(Independent *schedule, int64_t first, int64_t count, Failure *failures);

@@ -3,7 +3,15 @@
 #include <math.h>
 #include <sys/param.h>
 
-enum { WARP = 32, GPU_GROUP = 128, MAX_UNROLL = 10, UNROLLED_COST = 1000, MAX_BUNDLE = 4, BUNDLED_COST = 800 };
+enum {
+    WARP = 32,
+    FEW_WARPS = 16,
+    GPU_GROUP = 128,
+    MAX_UNROLL = 10,
+    UNROLLED_COST = 1000,
+    MAX_BUNDLE = 4,
+    BUNDLED_COST = 800
+};
 
 static int native_width(const DeviceInfo *device, Precision precision)
 {
@@ -36,6 +44,16 @@ static int choose_bundle(double cost, int64_t vectors, int cores)
     return bundle;
 }
 
+// Few elements are limited by the latency of one step. Small groups spread them over all compute units, and tell the
+// compiler that it has registers to spare for overlapping steps.
+static int choose_group(const DeviceInfo *device, int64_t work_items)
+{
+    if (!device->is_gpu)
+        return 1;
+    bool few = work_items <= (int64_t)WARP * FEW_WARPS * device->compute_units;
+    return MIN(few ? WARP : GPU_GROUP, device->max_group);
+}
+
 KernelShape choose_shape(const Plan *plan, const DeviceInfo *device, Tuning tuning)
 {
     const PopulationPlan *population = &plan->populations.items[0];
@@ -49,15 +67,8 @@ KernelShape choose_shape(const Plan *plan, const DeviceInfo *device, Tuning tuni
                                                       device->compute_units);
     if (!shape.unroll)
         shape.unroll = device->is_gpu ? choose_unroll(cost, &population->population->recording) : 1;
+    shape.group = choose_group(device, divide_rounding_up(population->elements, (int64_t)shape.width * shape.bundle));
     return shape;
-}
-
-size_t choose_group_size(const DeviceInfo *device, int64_t work_items, size_t max_group)
-{
-    if (!device->is_gpu)
-        return 1;
-    // Few elements are limited by the latency of one step, so they spread over as many compute units as they can.
-    return MIN(max_group, work_items > (int64_t)WARP * device->compute_units ? GPU_GROUP : WARP);
 }
 
 double guess_step_seconds(const Plan *plan, const DeviceInfo *device)

@@ -12,6 +12,5 @@ typedef struct {
 } Tuning;
 
 KernelShape choose_shape(const Plan *plan, const DeviceInfo *device, Tuning tuning);
-size_t choose_group_size(const DeviceInfo *device, int64_t work_items, size_t max_group);
 // On the slow side, since it sizes the launches made before any has been timed.
 double guess_step_seconds(const Plan *plan, const DeviceInfo *device);

@@ -1,0 +1,21 @@
+add_library(test_support STATIC support.c formula.c)
+target_link_libraries(test_support PUBLIC engine PkgConfig::CMOCKA)
+
+# The tests keep their compiled programs to themselves.
+set(TEST_ENVIRONMENT "XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache")
+
+file(GLOB C_TESTS CONFIGURE_DEPENDS test_*.c)
+foreach(source IN LISTS C_TESTS)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${TEST_ENVIRONMENT}")
+endforeach()
+
+file(GLOB PYTHON_TESTS CONFIGURE_DEPENDS test_*.py)
+foreach(source IN LISTS PYTHON_TESTS)
+  get_filename_component(name ${source} NAME_WE)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${TEST_ENVIRONMENT};SIMRUN=$<TARGET_FILE:simrun>")
+endforeach()

@@ -1,0 +1,127 @@
+#include "support.h"
+
+#include "base/files.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+Arena arena;
+
+Outcome plan_with(const char *settings, StringList overrides)
+{
+    char path[] = "/tmp/simrun-test-XXXXXX";
+    int file = mkstemp(path);
+    assert_int_equal(write(file, settings, strlen(settings)), strlen(settings));
+    close(file);
+    Diagnostics diagnostics = diagnostics_new(&arena);
+    const Experiment *experiment = read_experiment(&arena, path, overrides, &diagnostics);
+    const Plan *plan = experiment ? make_plan(&arena, experiment, &diagnostics) : NULL;
+    unlink(path);
+    assert_int_equal(plan == NULL, diagnostics.mistakes > 0);
+    return (Outcome){.plan = plan, .messages = diagnostics.messages.chars};
+}
+
+Outcome plan_text(const char *settings)
+{
+    return plan_with(settings, (StringList){0});
+}
+
+const Plan *good_plan(const char *settings)
+{
+    Outcome outcome = plan_text(settings);
+    if (!outcome.plan) {
+        fail_msg("%s", outcome.messages);
+        abort();
+    }
+    return outcome.plan;
+}
+
+static size_t variable_count(const Outcome *outcome)
+{
+    return outcome->plan->populations.items[0].stages[STAGE_OBSERVE].count;
+}
+
+static bool keep_batch(void *context, const Batch *batch)
+{
+    Outcome *outcome = context;
+    double *next = outcome->samples + (size_t)batch->first_row * variable_count(outcome) * outcome->width;
+    for (int64_t row = 0; row < batch->rows; row++) {
+        outcome->times[batch->first_row + row] = column_value(&batch->columns.items[0], row, 0);
+        for (size_t column = 1; column < batch->columns.count; column++)
+            for (size_t i = 0; i < outcome->width; i++)
+                *next++ = column_value(&batch->columns.items[column], row, i);
+    }
+    return true;
+}
+
+Outcome run_tuned(const char *settings, Tuning tuning)
+{
+    Outcome outcome = {.plan = good_plan(settings)};
+    const Recording *recording = &outcome.plan->experiment->populations.items[0].recording;
+    outcome.rows = recording->rows;
+    outcome.width = (size_t)recording->elements.count;
+    outcome.times = NEW_ARRAY(&arena, double, outcome.rows);
+    outcome.samples = NEW_ARRAY(&arena, double, outcome.width *outcome.rows *variable_count(&outcome));
+    Diagnostics diagnostics = diagnostics_new(&arena);
+    Driver driver = {.arena = &arena, .diagnostics = &diagnostics, .plan = outcome.plan, .tuning = tuning};
+    if (!driver_open(&driver) || !driver_run(&driver, (Listener){.take_batch = keep_batch, .batch_context = &outcome}))
+        fail_msg("%s", diagnostics.messages.chars);
+    outcome.report = driver.report;
+    outcome.failures = independent_failure_count(driver.schedule);
+    outcome.failed = NEW_ARRAY(&arena, Failure, driver.report.elements);
+    independent_read_failures(driver.schedule, 0, driver.report.elements, outcome.failed);
+    driver_close(&driver);
+    return outcome;
+}
+
+Outcome run_text(const char *settings)
+{
+    return run_tuned(settings, (Tuning){0});
+}
+
+const char *one_step(const char *equations, const char *more)
+{
+    return TEXT("equations = \"%s\"; method = \"euler\"; %s %s", equations,
+                strstr(more, "dt =") ? "" : "duration = 1; dt = 1;", more);
+}
+
+double sample(const Outcome *outcome, int64_t row, size_t variable, size_t element)
+{
+    return outcome->samples[((size_t)row * variable_count(outcome) + variable) * outcome->width + element];
+}
+
+double last_sample(const Outcome *outcome, size_t variable, size_t element)
+{
+    return sample(outcome, outcome->rows - 1, variable, element);
+}
+
+void check_near(double got, double wanted, double tolerance, const char *what)
+{
+    if (got != wanted && !(fabs(got - wanted) <= tolerance))
+        fail_msg("%s: got %.17g, wanted %.17g within %.3g", what, got, wanted, tolerance);
+}
+
+void check_contains(const char *text, const char *part)
+{
+    if (!strstr(text, part))
+        fail_msg("\"%s\" is not in:\n%.2000s", part, text);
+}
+
+void check_refused(const char *settings, const char *part)
+{
+    Outcome outcome = plan_text(settings);
+    if (outcome.plan)
+        fail_msg("accepted, but should say \"%s\":\n%.500s", part, settings);
+    check_contains(outcome.messages, part);
+}
+
+double random_share(void)
+{
+    static unsigned short seed[3] = {1, 9, 52};
+    return erand48(seed);
+}
+
+int random_below(int bound)
+{
+    return (int)(random_share() * bound);
+}

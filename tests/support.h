@@ -1,0 +1,53 @@
+// What the C tests share: runs from text, with their samples kept in memory.
+#pragma once
+
+#include "run/driver.h"
+
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+// Lives until the program ends.
+extern Arena arena;
+
+typedef struct {
+    const Plan *plan; // NULL after a mistake
+    const char *messages;
+    Report report;
+    int64_t rows;
+    size_t width; // recorded elements
+    double *times;
+    double *samples; // by row, variable and element
+    int64_t failures;
+    Failure *failed; // for each element, if any failed
+} Outcome;
+
+#define TEXT(...) arena_printf(&arena, __VA_ARGS__)
+#define WORDS(...) \
+    ((StringList){.items = (const char *[]){__VA_ARGS__}, .count = COUNT_OF(((const char *[]){__VA_ARGS__}))})
+
+Outcome plan_with(const char *settings, StringList overrides);
+Outcome plan_text(const char *settings);
+// These two fail the test on a mistake.
+const Plan *good_plan(const char *settings);
+Outcome run_tuned(const char *settings, Tuning tuning);
+Outcome run_text(const char *settings);
+
+// A run file around a model, for one Euler step of 1 unless `more` says otherwise.
+const char *one_step(const char *equations, const char *more);
+double sample(const Outcome *outcome, int64_t row, size_t variable, size_t element);
+double last_sample(const Outcome *outcome, size_t variable, size_t element);
+
+void check_near(double got, double wanted, double tolerance, const char *what);
+void check_contains(const char *text, const char *part);
+// The settings are refused with a message that holds `part`.
+void check_refused(const char *settings, const char *part);
+
+// Seeded, in [0, 1).
+double random_share(void);
+int random_below(int bound);
