@@ -4,6 +4,7 @@
 #include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -147,6 +148,8 @@ static SimrunStatus follow_arguments(Simrun *simrun, Command *command, int argc,
 
 int main(int argc, char **argv)
 {
+    // PoCL would compile each kernel a second time for its launch size, which gains nothing here.
+    setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
     Simrun *simrun = simrun_new();
     if (!simrun)
         return SIMRUN_FAILED;
