@@ -26,6 +26,7 @@ if(SIMRUN_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 set(WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wstrict-prototypes -Wmissing-prototypes
+             -Wno-missing-field-initializers
              $<$<BOOL:${SIMRUN_WERROR}>:-Werror>)
 
 file(GLOB EMBEDDED CONFIGURE_DEPENDS kernels/*.cl models/*.model)
@@ -38,7 +39,7 @@ add_custom_command(
 file(GLOB_RECURSE ENGINE_SOURCES CONFIGURE_DEPENDS engine/*.c)
 add_library(engine STATIC ${ENGINE_SOURCES} embedded_files.c)
 set_target_properties(engine PROPERTIES OUTPUT_NAME simrun)
-target_include_directories(engine PUBLIC engine)
+target_include_directories(engine PUBLIC engine PRIVATE .)
 target_include_directories(engine SYSTEM PRIVATE ${RANDOM123_INCLUDE} ${XXHASH_INCLUDE})
 target_compile_definitions(engine PRIVATE SIMRUN_VERSION="${PROJECT_VERSION}")
 target_compile_options(engine PRIVATE ${WARNINGS})

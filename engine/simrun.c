@@ -7,6 +7,7 @@
 #include "plan/footprint.h"
 #include "run/results.h"
 #include "run/scale.h"
+#include "run/verify.h"
 
 #include <locale.h>
 #include <stdlib.h>
@@ -123,6 +124,15 @@ SimrunStatus simrun_scale(Simrun *simrun, SimrunInput input, SimrunOptions optio
     return end(simrun);
 }
 
+SimrunStatus simrun_verify(Simrun *simrun, SimrunInput input, SimrunOptions options)
+{
+    begin(simrun);
+    const Plan *plan = plan_of(simrun, input);
+    if (plan)
+        verify_plan(&simrun->arena, plan, destination_of(options).listener, &simrun->output, &simrun->diagnostics, &simrun->interrupted);
+    return end(simrun);
+}
+
 SimrunStatus simrun_check(Simrun *simrun, SimrunInput input)
 {
     begin(simrun);
@@ -130,9 +140,9 @@ SimrunStatus simrun_check(Simrun *simrun, SimrunInput input)
     const Plan *plan = plan_of(simrun, input);
     if (plan) {
         Footprint footprint = plan_footprint(plan, DEFAULT_BATCH_BYTES);
-        describe_run(&simrun->output, plan);
+        describe_run(&simrun->output, plan, NULL);
         text_printf(&simrun->output, "memory  %s on the device, %s on the host\ndisk    about %s\nno mistakes found\n",
-                    byte_count_text(arena, footprint.elements + footprint.samples),
+                    byte_count_text(arena, footprint.elements + footprint.samples + footprint.history),
                     byte_count_text(arena, footprint.host),
                     byte_count_text(arena, footprint.traces_file + footprint.measures_file));
     }
@@ -149,8 +159,8 @@ SimrunStatus simrun_kernel(Simrun *simrun, SimrunInput input)
         Diagnostics unheard = diagnostics_new(arena);
         const DeviceInfo *device = device_for(arena, plan->experiment, &unheard);
         KernelShape shape =
-            choose_shape(plan, device ? device : &(DeviceInfo){.is_gpu = true, .max_group = 256}, (Tuning){0});
-        text_add(&simrun->output, program_source(arena, plan, shape));
+            choose_shape(plan, plan->experiment->method, device ? device : &(DeviceInfo){.is_gpu = true, .max_group = 256}, (Tuning){0});
+        text_add(&simrun->output, program_source(arena, plan, plan->experiment->method, shape));
     }
     return end(simrun);
 }

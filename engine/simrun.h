@@ -51,6 +51,8 @@ SimrunStatus simrun_run(Simrun *simrun, SimrunInput input, SimrunOptions options
 SimrunStatus simrun_scale(Simrun *simrun, SimrunInput input, SimrunOptions options);
 // Finds its mistakes, and the memory and disk that it needs, without a device.
 SimrunStatus simrun_check(Simrun *simrun, SimrunInput input);
+// Repeats a sample of it more accurately. The output says how far results moved; too far is SIMRUN_FAILED.
+SimrunStatus simrun_verify(Simrun *simrun, SimrunInput input, SimrunOptions options);
 // The output is the OpenCL source that it would run.
 SimrunStatus simrun_kernel(Simrun *simrun, SimrunInput input);
 // Draws the plots of a results folder again.

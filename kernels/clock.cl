@@ -5,6 +5,11 @@ INLINE real steps_since(long step, whole origin)
     return to_real(step - origin);
 }
 
+INLINE real step_bits(long step, whole mask)
+{
+    return to_real(step & mask);
+}
+
 INLINE truth step_reached(long step, whole edge)
 {
     return to_truth(step >= edge);

@@ -6,6 +6,7 @@
 #define MANTISSA_BITS 52
 #define EXPONENT_BIAS 1023
 #define ROUNDER 0x1.8p52 // adding it leaves the nearest whole number in the low bits
+#define EPSILON DBL_EPSILON
 #define LEAST_NORMAL DBL_MIN
 #define PI_HIGH 3.141592653589793
 #define PI_LOW 1.2246467991473532e-16

@@ -1,12 +1,30 @@
 // An element's slots in registers, and their way to and from memory. engine/plan/initial.h has the layout.
 
-#define AT_LEAST_ONE(count) ((count) > 0 ? (count) : 1)
-
 typedef struct {
     real state[AT_LEAST_ONE(STATE_SLOTS)];
     real fixed[AT_LEAST_ONE(FIXED_SLOTS)];
     whole counts[AT_LEAST_ONE(WHOLE_SLOTS)];
+    real draws[AT_LEAST_ONE(DRAWS)][4]; // for this step and the next ones
+    ulong seed;
+    global const scalar *tables;
+    global real *history; // its own first word
+    size_t stride;
 } Element;
+
+#if CONTROLLED
+// What error control keeps for an element. engine/plan/plan.h knows the first three, and how many there are.
+enum {
+    TIME = FIRST_CONTROL,
+    TIME_LOW, // what rounding left out of that
+    NEXT_LENGTH,
+    STEPS_TAKEN, // as bits
+    MODE,        // kernels/control.cl has the rest
+    EFFORT,
+    MARK,
+    BEST_PROGRESS,
+    LAST_FIRED // only in a model with events
+};
+#endif
 
 #if WIDTH == 1
 typedef JOIN(SCALAR, 4) four;
@@ -46,25 +64,19 @@ INLINE void store_slots(const real *slots, int count, global real *memory, size_
         memory[slot * stride + at] = slots[slot];
 }
 
-INLINE void load_element(Element *element, global const real *state, global const real *fixed,
-                         global const whole *counts, size_t stride, size_t at)
-{
-    load_slots(element->state, STATE_SLOTS, state, stride, at);
-    load_slots(element->fixed, FIXED_SLOTS, fixed, stride, at);
-#pragma unroll
-    for (int slot = 0; slot < WHOLE_SLOTS; slot++)
-        element->counts[slot] = counts[slot * stride + at];
-}
-
-// The first state slot that is not finite, or -1.
+// The first checked slot that is not finite, or -1.
 INLINE real broken_slot(const Element *element)
 {
     real broken = -1;
 #pragma unroll
-    for (int slot = STATE_SLOTS - 1; slot >= 0; slot--)
+    for (int slot = CHECKED_SLOTS - 1; slot >= 0; slot--)
         broken = choose(fabs(element->state[slot]) < INFINITY, broken, slot);
     return broken;
 }
 
-// A failure is kept as step*FAILURE_STEP + slot, and as -1 until there is one.
-#define FAILURE_STEP AT_LEAST_ONE(STATE_SLOTS)
+// A state's course through a step: its value at the start, its change, and three terms that vanish at both ends.
+INLINE real on_curve(real start, real change, real first, real second, real third, real share)
+{
+    const real rest = 1 - share;
+    return fused(share, fused(rest, fused(share, fused(rest, third, second), first), change), start);
+}

@@ -1,20 +1,6 @@
-// The time loop for elements that do not touch each other. A work-item keeps BUNDLE vectors in registers throughout.
+// The fixed-step time loop for elements that do not touch each other. A work-item keeps BUNDLE vectors in registers throughout.
 
 #define EACH_VECTOR(v) _Pragma("unroll") for (int v = 0; v < BUNDLE; v++)
-
-// How many of the recorded elements, which are sorted, come before this one.
-INLINE uint recorded_before(global const uint *recorded, uint count, size_t element)
-{
-    uint low = 0;
-    while (low < count) {
-        uint middle = low + (count - low) / 2;
-        if (recorded[middle] < element)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
-}
 
 // A work-item's way through the samples. A row holds every column of one variable, then of the next.
 typedef struct {
@@ -31,7 +17,7 @@ typedef struct {
 INLINE void store_samples(const Recorder *recorder, const Element *element, long step, uint first, uint end)
 {
     real observed[AT_LEAST_ONE(OBSERVED)];
-    observe(element, step, observed);
+    observe(element, step, 0, observed);
 #pragma unroll
     for (int variable = 0; variable < OBSERVED; variable++) {
         global scalar *samples = recorder->row + (size_t)variable * recorder->columns;
@@ -59,38 +45,42 @@ INLINE void sample_if_due(Recorder *recorder, const Element *elements, long firs
     recorder->next = done < recorder->last ? min(done + recorder->every, recorder->last) : INT_MAX;
 }
 
-// Whether a lane has failed that was not known to. Only with `note` does it become known.
-INLINE bool find_failures(real broken, size_t first_element, uint count, global long *failures,
-                          global uint *failure_count, long step, bool note)
+// `weight` is 0 until the transient is over.
+INLINE void react_at(Run *run, size_t at, Element *element, long step, real weight, bool logs)
 {
-    if (!any_lane(broken >= 0))
-        return false;
-    scalar lanes[WIDTH];
-    store_lanes(broken, lanes);
-    bool found = false;
-    for (int lane = 0; lane < WIDTH && first_element + lane < count; lane++) {
-        if (lanes[lane] < 0 || failures[first_element + lane] >= 0)
-            continue;
-        found = true;
-        if (note) {
-            failures[first_element + lane] = step * FAILURE_STEP + (long)lanes[lane];
-            atomic_inc(failure_count);
-        }
-    }
-    return found;
+    real reactions[REACTIONS];
+    react(element, step, &weight, reactions);
+    if (logs)
+        log_events(run, at, element, reactions, ALL_LANES, step);
 }
 
-// Takes `steps` steps from `first_step`. Samples fall `first_sample` steps in, then `every` steps apart, and
-// `last_sample` steps in; they go to the rows from `first_row` on.
+INLINE void take_step(Run *run, size_t at, Element *element, long step, uint place, real weight, bool logs)
+{
+    real row[AT_LEAST_ONE(HISTORY_WORDS)];
+    integrate(element, step, 0, row);
+#if HISTORY_WORDS
+#pragma unroll
+    for (int word = 0; word < HISTORY_WORDS; word++)
+        *history_word(element, step, word) = row[word];
+#endif
+    next_draws(element, step + 1, place + 1);
+    react_at(run, at, element, step + 1, weight, logs);
+    measure(element, step + 1, &weight, 0);
+}
+
+// Takes `steps` steps from `first_step`; a launch of none is the run's start. Samples fall `first_sample` steps in,
+// then `every` steps apart, and `last_sample` steps in; they go to the rows from `first_row` on. Measures weigh each
+// step by `step_weight`, and the last again by `closing_weight`, which makes the ends of the trapezoid rule.
 //
-// A state that is not finite stays so. The loop therefore looks only at the launch's end, and on finding a new
+// A checked slot that is not finite stays so. The loop therefore looks only at the launch's end, and on finding a new
 // failure goes over the launch again from the unchanged `before`, looking after every step.
 __attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
-advance(global const real *before, global real *after, global const real *fixed, global const whole *counts, uint count,
-        global long *failures, global uint *failure_count, global scalar *samples, global const uint *recorded,
-        uint columns, long first_step, int steps, int first_sample, int every, int last_sample, uint first_row)
+advance(RUN_PARAMETERS, long first_step, int steps, int first_sample, int every, int last_sample, uint first_row,
+        float step_weight, float closing_weight)
 {
-    const size_t stride = get_global_size(0) * BUNDLE;
+    Run run = RUN_ARGUMENTS;
+    const real weight = TRANSIENT ? (scalar)step_weight : 1;
+    const real closing = (scalar)closing_weight;
     const size_t group_first = get_group_id(0) * GROUP * BUNDLE;
     const size_t group_end = group_first + GROUP * BUNDLE;
     const uint group_column = recorded_before(recorded, columns, group_first * WIDTH);
@@ -108,37 +98,46 @@ advance(global const real *before, global real *after, global const real *fixed,
     Element elements[BUNDLE];
     for (bool careful = false, again = true; again; careful = true) {
         again = false;
-        EACH_VECTOR(v)
-            load_element(&elements[v], before, fixed, counts, stride, at[v]);
+        EACH_VECTOR(v) {
+            load_element(&elements[v], &run, at[v]);
+            begin_draws(&elements[v], first_step);
+            if (steps == 0)
+                react_at(&run, at[v], &elements[v], 0, closing, !careful);
+        }
         recorder.row = samples + (size_t)first_row * OBSERVED * columns;
         recorder.next = records ? first_sample : INT_MAX;
         for (int done = 0;;) {
             sample_if_due(&recorder, elements, first_step, done);
 #if UNROLL > 1
 #pragma unroll 1
-            for (const int end = careful ? 0 : steps; done + UNROLL <= min(recorder.next, end);) {
+            for (const int end = careful || (uint)(first_step + done) % STEPS_PER_BLOCK ? 0 : steps;
+                 done + UNROLL <= min(recorder.next, end);) {
 #pragma unroll
                 for (int k = 0; k < UNROLL; k++)
                     EACH_VECTOR(v)
-                        integrate(&elements[v], first_step + done + k);
+                        take_step(&run, at[v], &elements[v], first_step + done + k, k, weight, true);
                 done += UNROLL;
                 sample_if_due(&recorder, elements, first_step, done);
             }
 #endif
             if (careful || done == steps) {
                 EACH_VECTOR(v)
-                    again |= find_failures(broken_slot(&elements[v]), at[v] * WIDTH, count, failures, failure_count,
-                                           first_step + done, careful) &&
-                             !careful;
+                    again |= find_failures(&run, at[v], broken_slot(&elements[v]), first_step + done, careful) && !careful;
                 if (done == steps)
                     break;
             }
+            int stop = careful ? done + 1 : min(recorder.next, steps);
+            if (UNROLL > 1 && STEPS_PER_BLOCK > 1)
+                stop = min(stop, done + STEPS_PER_BLOCK - (int)((uint)(first_step + done) % STEPS_PER_BLOCK));
 #pragma unroll 1
-            for (const int stop = careful ? done + 1 : min(recorder.next, steps); done < stop; done++)
+            for (; done < stop; done++)
                 EACH_VECTOR(v)
-                    integrate(&elements[v], first_step + done);
+                    take_step(&run, at[v], &elements[v], first_step + done, (uint)(first_step + done), weight, !careful);
         }
     }
-    EACH_VECTOR(v)
-        store_slots(elements[v].state, STATE_SLOTS, after, stride, at[v]);
+    EACH_VECTOR(v) {
+        if (closing_weight != 0)
+            measure(&elements[v], first_step + steps, &closing, 0);
+        store_slots(elements[v].state, STATE_SLOTS, after, run.stride, at[v]);
+    }
 }

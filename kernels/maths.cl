@@ -27,6 +27,11 @@ INLINE real bounded(real x, real low, real high)
     return choose(x > high, high, x);
 }
 
+INLINE real finite_part(real x)
+{
+    return choose(fabs(x) < INFINITY, x, 0);
+}
+
 INLINE real exprel(real x)
 {
     return choose(x == 0, 1, expm1(x) / x);
@@ -41,12 +46,9 @@ INLINE real floored_mod(real a, real b)
 // Lane by lane, since vector pow has been wrong on some CPUs.
 INLINE real exact_power(real base, real exponent)
 {
-    union {
-        real all;
-        scalar lanes[WIDTH];
-    } x = {base}, y = {exponent};
-    for (int lane = 0; lane < WIDTH; lane++)
-        x.lanes[lane] = pow(x.lanes[lane], y.lanes[lane]);
+    Lanes x = {base}, y = {exponent};
+    EACH_LANE(lane)
+        x.at[lane] = pow(x.at[lane], y.at[lane]);
     return x.all;
 }
 
@@ -94,6 +96,16 @@ INLINE real fast_log2(real x)
 }
 #endif
 
+INLINE real fast_exp(real x)
+{
+    return fast_exp2(LITERAL(1.4426950408889634) * x);
+}
+
+INLINE real fast_log(real x)
+{
+    return LITERAL(0.69314718055994531) * fast_log2(x);
+}
+
 INLINE real fast_power(real base, real exponent)
 {
     real size = choose(exponent == 0 || fabs(base) == 1, 1, fast_exp2(exponent * fast_log2(fabs(base))));
@@ -101,11 +113,16 @@ INLINE real fast_power(real base, real exponent)
     return choose(base < 0, choose(parity == 0, size, choose(parity == 1, -size, NAN)), size);
 }
 
-// r + r^3*series(r^2) for r = x - half_turns*pi, negated where the last bit of `parity` is set.
+// Within a quarter turn of zero.
+INLINE real near_sine(real r)
+{
+    return fused(r * (r * r), SERIES(sine_series, r * r), r);
+}
+
+// The sine of x - half_turns*pi, negated where the last bit of `parity` is set.
 INLINE real sine_after(real x, real half_turns, real parity)
 {
-    real r = bounded(fused(half_turns, -PI_LOW, fused(half_turns, -PI_HIGH, x)), -2, 2);
-    real sine = fused(r * (r * r), SERIES(sine_series, r * r), r);
+    real sine = near_sine(bounded(fused(half_turns, -PI_LOW, fused(half_turns, -PI_HIGH, x)), -2, 2));
     return real_from_bits(bits_of(sine) ^ (bits_of(parity) << (8 * sizeof(scalar) - 1)));
 }
 

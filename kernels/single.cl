@@ -5,6 +5,7 @@
 #define MANTISSA_BITS 23
 #define EXPONENT_BIAS 127
 #define ROUNDER 0x1.8p23f // adding it leaves the nearest whole number in the low bits
+#define EPSILON FLT_EPSILON
 #define LEAST_NORMAL FLT_MIN
 #define PI_HIGH 3.1415927f
 #define PI_LOW -8.742278e-08f

@@ -4,6 +4,7 @@
 #pragma OPENCL FP_CONTRACT OFF
 
 #define INLINE static inline __attribute__((always_inline))
+#define SELDOM static
 #define JOIN_NOW(a, b) a##b
 #define JOIN(a, b) JOIN_NOW(a, b)
 
@@ -12,11 +13,13 @@ typedef SCALAR scalar;
 #if WIDTH == 1
 #define WIDE(name) name
 typedef int truth; // true is 1 here, and -1 in a vector
+#define ALL_LANES 1
 #define any_lane(condition) (condition)
 #define store_lanes(value, lanes) ((lanes)[0] = (value))
 #else
 #define WIDE(name) JOIN(name, WIDTH)
 typedef WIDE(BITS) truth;
+#define ALL_LANES ((truth)-1)
 #define any_lane(condition) any(condition)
 #define store_lanes(value, lanes) WIDE(vstore)(value, 0, lanes)
 #endif
@@ -24,6 +27,20 @@ typedef WIDE(BITS) truth;
 typedef WIDE(SCALAR) real;
 typedef WIDE(BITS) bits;
 typedef WIDE(long) whole;
+
+#define AT_LEAST_ONE(count) ((count) > 0 ? (count) : 1)
+#define EACH_LANE(lane) _Pragma("unroll 1") for (int lane = 0; lane < WIDTH; lane++)
+
+// For what must be done lane by lane.
+typedef union {
+    real all;
+    scalar at[WIDTH];
+} Lanes;
+
+typedef union {
+    whole all;
+    long at[WIDTH];
+} WholeLanes;
 
 #define real_from_bits JOIN(as_, WIDE(SCALAR))
 #define bits_of JOIN(as_, WIDE(BITS))

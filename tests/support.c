@@ -41,9 +41,40 @@ static size_t variable_count(const Outcome *outcome)
     return outcome->plan->populations.items[0].stages[STAGE_OBSERVE].count;
 }
 
+static bool keep_table(Table *table, const Batch *batch)
+{
+    assert_int_equal(batch->first_row, table->rows);
+    for (size_t column = table->names.count; column < batch->columns.count; column++)
+        PUSH(&arena, table->names, batch->columns.items[column].name);
+    for (int64_t row = 0; row < batch->rows; row++)
+        FOR_EACH(column, batch->columns)
+            PUSH(&arena, table->cells, column_value(column, row, 0));
+    table->rows += batch->rows;
+    return true;
+}
+
+double cell(const Table *table, int64_t row, const char *name)
+{
+    assert_in_range(row + 1, 1, table->rows);
+    for (size_t column = 0; column < table->names.count; column++)
+        if (same_text(table->names.items[column], name))
+            return table->cells.items[(size_t)row * table->names.count + column];
+    fail_msg("there is no column '%s'", name);
+    return NAN;
+}
+
+void check_same_table(const Table *a, const Table *b)
+{
+    assert_int_equal(a->cells.count, b->cells.count);
+    if (a->cells.count)
+        assert_memory_equal(a->cells.items, b->cells.items, a->cells.count * sizeof(double));
+}
+
 static bool keep_batch(void *context, const Batch *batch)
 {
     Outcome *outcome = context;
+    if (batch->table != TABLE_TRACES)
+        return keep_table(batch->table == TABLE_EVENTS ? &outcome->events : &outcome->measures, batch);
     double *next = outcome->samples + (size_t)batch->first_row * variable_count(outcome) * outcome->width;
     for (int64_t row = 0; row < batch->rows; row++) {
         outcome->times[batch->first_row + row] = column_value(&batch->columns.items[0], row, 0);
@@ -67,6 +98,8 @@ Outcome run_tuned(const char *settings, Tuning tuning)
     if (!driver_open(&driver) || !driver_run(&driver, (Listener){.take_batch = keep_batch, .batch_context = &outcome}))
         fail_msg("%s", diagnostics.messages.chars);
     outcome.report = driver.report;
+    outcome.messages = diagnostics.messages.chars;
+    outcome.turned_stiff = driver.turned_stiff;
     outcome.failures = independent_failure_count(driver.schedule);
     outcome.failed = NEW_ARRAY(&arena, Failure, driver.report.elements);
     independent_read_failures(driver.schedule, 0, driver.report.elements, outcome.failed);

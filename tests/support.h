@@ -16,6 +16,12 @@
 extern Arena arena;
 
 typedef struct {
+    StringList names;
+    int64_t rows;
+    LIST(double) cells;
+} Table;
+
+typedef struct {
     const Plan *plan; // NULL after a mistake
     const char *messages;
     Report report;
@@ -24,7 +30,10 @@ typedef struct {
     double *times;
     double *samples; // by row, variable and element
     int64_t failures;
-    Failure *failed; // for each element, if any failed
+    Failure *failed; // for each element
+    Table events;
+    Table measures;
+    bool turned_stiff;
 } Outcome;
 
 #define TEXT(...) arena_printf(&arena, __VA_ARGS__)
@@ -43,6 +52,9 @@ const char *one_step(const char *equations, const char *more);
 double sample(const Outcome *outcome, int64_t row, size_t variable, size_t element);
 double last_sample(const Outcome *outcome, size_t variable, size_t element);
 
+double cell(const Table *table, int64_t row, const char *name);
+
+void check_same_table(const Table *a, const Table *b);
 void check_near(double got, double wanted, double tolerance, const char *what);
 void check_contains(const char *text, const char *part);
 // The settings are refused with a message that holds `part`.

@@ -77,11 +77,46 @@ static void a_failure_is_found_on_its_step(void **state)
     assert_int_equal(outcome.failures, 17);
     for (int64_t element = 0; element < 19; element++) {
         int64_t step = element == 0 ? 0 : element < 3 ? -1 : divide_rounding_up(1024 - 10 * element, 100);
-        assert_int_equal(outcome.failed[element].step, step);
-        assert_int_equal(outcome.failed[element].slot, element >= 3);
+        assert_int_equal(isnan(outcome.failed[element].time) ? -1 : (int64_t)outcome.failed[element].time, step);
+        assert_int_equal(outcome.failed[element].cause, element >= 3);
         for (int64_t row = 0; row < outcome.rows; row++)
             assert_int_equal(isnan(sample(&outcome, row, 0, element)) != 0, step >= 0 && row >= step);
     }
+}
+
+// The run is cut up in every way at once, with a log that is always too small.
+static void check_tunings(const char *settings, size_t variables, bool fixed_step)
+{
+    const int width = 1;
+    Outcome plain = run_tuned(settings, (Tuning){.shape = {width, 1, 1}});
+    assert_in_range(plain.events.rows, 20, 2000);
+    for (int64_t row = 1; row < plain.events.rows; row++)
+        assert_true(cell(&plain.events, row, "t") >= cell(&plain.events, row - 1, "t"));
+    const Tuning tunings[] = {{.shape = {width, 1, 1}, .launch_steps = 3, .batch_bytes = 300, .log_entries = 1},
+                              {.shape = {4, fixed_step ? 2 : 1, 4}, .launch_steps = 9, .log_entries = 16}};
+    for (size_t i = 0; i < COUNT_OF(tunings); i++) {
+        Outcome cut = run_tuned(settings, tunings[i]);
+        assert_memory_equal(plain.samples, cut.samples, plain.rows * variables * plain.width * sizeof(double));
+        check_same_table(&plain.events, &cut.events);
+        check_same_table(&plain.measures, &cut.measures);
+    }
+}
+
+#define BUSY_RUN \
+    "count = 9; duration = 3; transient = 0.5; precision = \"single\";" \
+    "record = { variables = \"V,w\"; every = 0.2; elements = [8, 0, 5]; events = \"spike\"; at_events = \"w\"; };" \
+    "measure = { n = \"count(spike)\"; top = \"max(w when t < 2)\"; level = \"mean(V)\"; gap = \"interval_mean(spike)\"; };"
+
+static void events_noise_and_delays_change_no_bit(void **state)
+{
+    check_tunings("equations = \"noise xi; state V = 2; state w = 0; V' = 2 + self.index - V + xi + poisson(0.3 + self.index*2)/9\n"
+                  "w' = delay(V, 0.25 + self.index/9) - w; event spike when V > 1 do V = 0, w += uniform() hold V for 0.2\"; dt = 0.1;" BUSY_RUN, 2, true);
+}
+
+static void error_control_changes_no_bit(void **state)
+{
+    check_tunings("equations = \"state V = 2; state w = 0; state z = 0; V' = 2 + self.index/3 - V + pulse(1, 0.1); z' = 1e6*(self.index > 6)*(w - z)\n"
+                  "w' = delay(V, 0.5) - w; event spike when V > 1 do V = 0, w += uniform() hold V for 0.2\"; tolerance = 1e-3; absolute_tolerance = 1e-3;" BUSY_RUN, 2, false);
 }
 
 int main(void)
@@ -91,6 +126,8 @@ int main(void)
         cmocka_unit_test(shapes_change_no_bit),
         cmocka_unit_test(chosen_columns_are_those_of_the_whole),
         cmocka_unit_test(a_failure_is_found_on_its_step),
+        cmocka_unit_test(events_noise_and_delays_change_no_bit),
+        cmocka_unit_test(error_control_changes_no_bit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,6 +11,7 @@
 static const char USAGE[] =
     "usage: simrun FILE [key=value...]        run a .cfg file, a .model file or a bundled model\n"
     "       simrun check FILE [key=value...]  find mistakes, and the memory and disk needed\n"
+    "       simrun verify FILE [key=value...] find whether the step and precision are good enough\n"
     "       simrun scale FILE key=a,b,c       time the run at each value of one setting\n"
     "       simrun kernel FILE [key=value...] print the OpenCL source\n"
     "       simrun plot DIR                   draw the plots again\n"
@@ -82,7 +83,7 @@ static SimrunStatus run_file(Simrun *simrun, Command *command, const char *verb,
     if (is(verb, "kernel"))
         return simrun_kernel(simrun, input);
     catch_signals();
-    return (is(verb, "scale") ? simrun_scale : simrun_run)(simrun, input, command->options);
+    return (is(verb, "scale") ? simrun_scale : is(verb, "verify") ? simrun_verify : simrun_run)(simrun, input, command->options);
 }
 
 static SimrunStatus dispatch(Simrun *simrun, Command *command, char *const *words, int count)
@@ -96,9 +97,9 @@ static SimrunStatus dispatch(Simrun *simrun, Command *command, char *const *word
     if (is(verb, "plot"))
         return count == 2 ? simrun_plot(simrun, words[1], command->options.show)
                           : misused("one folder goes after ", verb);
-    if (is(verb, "verify") || is(verb, "convert"))
+    if (is(verb, "convert"))
         return misused("this version has no command ", verb);
-    if (is(verb, "run") || is(verb, "check") || is(verb, "kernel") || is(verb, "scale"))
+    if (is(verb, "run") || is(verb, "check") || is(verb, "kernel") || is(verb, "scale") || is(verb, "verify"))
         return count > 1 ? run_file(simrun, command, verb, words + 1, count - 1) : misused("a file goes after ", verb);
     if (count > 1 && !strchr(words[1], '=') && access(verb, F_OK) != 0)
         return misused("unknown command ", verb);
@@ -155,11 +156,12 @@ int main(int argc, char **argv)
         return SIMRUN_FAILED;
     Command command = {.options = {.progress = show_progress, .context = &command}};
     SimrunStatus status = follow_arguments(simrun, &command, argc, argv);
-    fprintf(stderr, "%s%s", command.shows_progress ? "\r\033[K" : "", simrun_messages(simrun));
+    fputs(command.shows_progress ? "\r\033[K" : "", stderr);
     if (!command.quiet && (fputs(simrun_output(simrun), stdout) == EOF || fflush(stdout) != 0)) {
         perror("simrun: error: cannot write the output");
         status = SIMRUN_FAILED;
     }
+    fputs(simrun_messages(simrun), stderr);
     simrun_free(simrun);
     return (int)status;
 }

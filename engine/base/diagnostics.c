@@ -19,6 +19,20 @@ Span span_between(Span first, Span last)
     return (Span){first.source, first.offset, last.offset + last.length - first.offset};
 }
 
+Span span_part(Span span, size_t from, size_t to)
+{
+    return (Span){span.source, span.offset + from, to - from};
+}
+
+Span span_trimmed(Span span)
+{
+    while (span.length && isspace((unsigned char)span_chars(span)[0]))
+        span = span_part(span, 1, span.length);
+    while (span.length && isspace((unsigned char)span_chars(span)[span.length - 1]))
+        span.length--;
+    return span;
+}
+
 const char *span_chars(Span span)
 {
     return span.source->text + span.offset;

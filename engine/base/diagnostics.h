@@ -42,6 +42,8 @@ bool enough_mistakes(const Diagnostics *diagnostics);
 
 Span whole_source(const Source *source);
 Span span_between(Span first, Span last);
+Span span_part(Span span, size_t from, size_t to);
+Span span_trimmed(Span span);
 const char *span_chars(Span span);
 char *span_copy(Arena *arena, Span span);
 size_t span_line(Span span);

@@ -5,8 +5,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_SOURCE_BYTES = 16 << 20 };
-
 char *read_bytes(Arena *arena, const char *path, size_t max_bytes, size_t *length)
 {
     FILE *file = fopen(path, "rbe");
@@ -38,12 +36,12 @@ const Source *source_from_text(Arena *arena, const char *name, const char *text)
     return source;
 }
 
-const Source *read_source(Arena *arena, const char *path, Span named_at, Diagnostics *diagnostics)
+const Source *read_source(Arena *arena, const char *path, size_t max_bytes, Span named_at, Diagnostics *diagnostics)
 {
     size_t length = 0;
-    const char *text = read_bytes(arena, path, MAX_SOURCE_BYTES, &length);
+    const char *text = read_bytes(arena, path, max_bytes, &length);
     if (!text && errno == EFBIG)
-        report_error(diagnostics, named_at, "'%s' is larger than the limit of %d MiB", path, MAX_SOURCE_BYTES >> 20);
+        report_error(diagnostics, named_at, "'%s' is larger than the limit of %zu MiB", path, max_bytes >> 20);
     else if (!text)
         report_error(diagnostics, named_at, "cannot read '%s': %s", path, strerror(errno));
     else if (strlen(text) != length)

@@ -3,10 +3,12 @@
 
 #include "base/diagnostics.h"
 
+enum { MAX_SOURCE_BYTES = 16 << 20, MAX_DATA_BYTES = 512 << 20 };
+
 // Returns NULL with errno set; EFBIG past `max_bytes`.
 char *read_bytes(Arena *arena, const char *path, size_t max_bytes, size_t *length);
 // Reads UTF-8 text, less any byte-order mark and with every line end as '\n'. `named_at` is blamed for a failure.
-const Source *read_source(Arena *arena, const char *path, Span named_at, Diagnostics *diagnostics);
+const Source *read_source(Arena *arena, const char *path, size_t max_bytes, Span named_at, Diagnostics *diagnostics);
 const Source *source_from_text(Arena *arena, const char *name, const char *text);
 
 const char *path_join(Arena *arena, const char *folder, const char *name);

@@ -80,3 +80,8 @@ const char *plural(double count)
 {
     return count == 1 ? "" : "s";
 }
+
+const char *with_article(Arena *arena, const char *noun)
+{
+    return arena_printf(arena, "%s %s", strchr("aeio", *noun) ? "an" : "a", noun);
+}

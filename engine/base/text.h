@@ -27,3 +27,5 @@ bool starts_with(const char *text, const char *prefix);
 bool ends_with_any_case(const char *text, const char *suffix);
 // "" for a count of one, else "s".
 const char *plural(double count);
+// "a state", "an event"
+const char *with_article(Arena *arena, const char *noun);

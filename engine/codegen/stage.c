@@ -89,7 +89,9 @@ static Operand operation(const Emitter *emitter, const Node *node)
     Text text = text_new(emitter->out->arena);
     if (!result.infix)
         text_printf(&text, "%s(%s", name, op_has(node->op, TRAIT_CLOCK) ? "step, " : "");
-    else if (node_arity(node) == 1)
+    if (op_has(node->op, TRAIT_INDEXED))
+        text_printf(&text, "element, step, %uu%s", node->index, node_arity(node) ? ", " : "");
+    else if (result.infix && node_arity(node) == 1)
         text_add(&text, name);
     for (int i = 0; i < node_arity(node); i++) {
         const Operand *arg = map_get(&emitter->operands, node->args[i]);
@@ -126,10 +128,12 @@ static void emit_node(Emitter *emitter, const Node *node)
         const Slot *slot = &emitter->population->slots[is_state ? SLOT_STATE : SLOT_FIXED].items[node->index];
         *operand = declare(emitter, "real", slot->name,
                            arena_printf(arena, "element->%s[%u]", is_state ? "state" : "fixed", node->index));
+    } else if (node->op == OP_GIVEN || node->op == OP_RESULT) {
+        *operand = declare(emitter, "real", NULL, arena_printf(arena, "%s[%u]", op_info(node->op)->name, node->index));
     } else {
         *operand = operation(emitter, node);
         bool shared = ordering_uses(&emitter->ordering, node) > 1 && (node->op != OP_NEGATE || operand->depth > 0);
-        if (shared || node->label || operand->depth > MAX_INLINE_DEPTH)
+        if (shared || node->label || op_has(node->op, TRAIT_INDEXED) || operand->depth > MAX_INLINE_DEPTH)
             *operand = declare(emitter, op_has(node->op, TRAIT_TRUTH) ? "truth" : "real", node->label, operand->text);
     }
     map_put(arena, &emitter->operands, node, operand);
@@ -137,22 +141,16 @@ static void emit_node(Emitter *emitter, const Node *node)
 
 void emit_stage(Text *out, const PopulationPlan *population, StageKind kind, Precision precision)
 {
-    static const struct {
-        const char *signature;
-        const char *targets;
-    } frames[STAGE_KINDS] = {
-        [STAGE_INTEGRATE] = {"integrate(Element *element, long step)", "element->state"},
-        [STAGE_OBSERVE] = {"observe(const Element *element, long step, real *observed)", "observed"},
-    };
+    static const char *const names[STAGE_KINDS] = {"integrate", "react",  "measure", "observe", "take_readings",
+                                                   "slopes",    "watch",  "margins", "factor",  "solve"};
     const Stage *stage = &population->stages[kind];
     Emitter emitter = {.out = out, .population = population, .precision = precision};
     FOR_EACH(assignment, *stage)
         ordering_add(out->arena, &emitter.ordering, assignment->value);
-    text_printf(out, "INLINE void %s\n{\n", frames[kind].signature);
+    text_printf(out, "INLINE void %s(%sElement *element, long step, const real *given, real *result)\n{\n", names[kind], kind <= STAGE_MEASURE ? "" : "const ");
     FOR_EACH(assignment, *stage)
         emit_node(&emitter, assignment->value);
     FOR_EACH(assignment, *stage)
-        text_printf(out, "    %s[%zu] = %s; // %s\n", frames[kind].targets, assignment->target,
-                    as_real(&emitter, assignment->value, false), assignment->name);
+        text_printf(out, "    %s[%zu] = %s;%s%s\n", assignment->to_state ? "element->state" : "result", assignment->target, as_real(&emitter, assignment->value, false), assignment->name ? " // " : "", assignment->name ? assignment->name : "");
     text_add(out, "}\n\n");
 }

@@ -1,4 +1,4 @@
-// The settings that make up the equations: model, equations, parameters and set.
+// The settings that make up the equations: model, equations, parameters, set and measure.
 #include "config/reader.h"
 
 #include "base/embedded.h"
@@ -9,6 +9,7 @@
 #include "model/print.h"
 
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 static const Source *model_source(Reader *reader, const Setting *setting, const char *name)
@@ -23,7 +24,7 @@ static const Source *model_source(Reader *reader, const Setting *setting, const 
     }
     const char *path = setting->overrides ? name : path_beside(arena, reader->path, name);
     if (strpbrk(name, "./") || (*name && access(path, F_OK) == 0))
-        return read_source(arena, path, setting->where, reader->diagnostics);
+        return read_source(arena, path, MAX_SOURCE_BYTES, setting->where, reader->diagnostics);
     Suggestion suggestion = {.typed = name};
     const char *with_extension = arena_printf(arena, "%s.model", name);
     if (access(arena_printf(arena, "%s.model", path), F_OK) == 0)
@@ -52,10 +53,17 @@ bool read_model(Reader *reader, const Setting *setting)
 
 bool read_equations(Reader *reader, const Setting *setting)
 {
-    Population *population = reader->population;
-    population->equations = setting ? read_text(reader, setting) : NULL;
-    return !setting || (population->equations &&
-                        parse_model(reader->arena, setting->text, &population->model, reader->diagnostics));
+    return (!setting || (read_text(reader, setting) && parse_model(reader->arena, setting->text,
+                                                                   &reader->population->model, reader->diagnostics))) &&
+           read_tables(reader, setting);
+}
+
+static bool names_file(const Setting *group)
+{
+    FOR_EACH(child, group->children)
+        if (strcasecmp((*child)->name, "file") == 0)
+            return true;
+    return false;
 }
 
 // { cell = { V = 1; }; } names cell.V.
@@ -67,8 +75,10 @@ static bool read_new_values(Reader *reader, const Setting *group, const char *pr
     FOR_EACH(next, group->children) {
         const Setting *child = *next;
         NewValue value = {{arena_printf(reader->arena, "%s%s", prefix, child->name), child->name_at}, NULL};
-        if (child->kind == SETTING_GROUP && setting_child(child, "file")) {
-            read = refuse_unsupported(reader, child->where, "reading values from a file");
+        if (child->kind == SETTING_GROUP && values == &reader->population->set && names_file(child)) {
+            value.value = read_listed_values(reader, child, value.target.name);
+            read &= value.value != NULL;
+            PUSH(reader->arena, *values, value);
         } else if (child->kind == SETTING_GROUP) {
             read &= read_new_values(reader, child, arena_printf(reader->arena, "%s.", value.target.name), values);
         } else if (child->kind == SETTING_LIST) {
@@ -110,6 +120,29 @@ bool read_set(Reader *reader, const Setting *setting)
     return !setting || read_new_values(reader, setting, "", &reader->population->set);
 }
 
+bool read_measure(Reader *reader, const Setting *setting)
+{
+    if (!setting || (setting->kind == SETTING_SWITCH && !setting->on))
+        return true;
+    bool read = read_new_values(reader, setting, "", &reader->population->measures);
+    FOR_EACH(measure, reader->population->measures)
+        if (!is_free_name(measure->target.name))
+            read = report_error(reader->diagnostics, measure->target.where, "'%s' cannot name a measure; choose another name",
+                                measure->target.name);
+    return read;
+}
+
+static void write_listed_values(Text *out, const char *name, const ListedValues *listed)
+{
+    text_printf(out, "%s\n  %s = { file = \"%s\";", out->length ? "" : "{", name, listed->copy);
+    if (listed->column) {
+        text_add(out, " column = ");
+        write_string(out, listed->column);
+        text_add(out, ";");
+    }
+    text_add(out, " };");
+}
+
 static void write_new_value(Text *out, const char *name, const Expr *value)
 {
     const Expr *unsigned_part = value->kind == EXPR_OPERATION && value->op == OP_NEGATE ? value->args.items[0] : value;
@@ -128,7 +161,19 @@ void write_parameters(Text *out, const Experiment *experiment)
 
 void write_set(Text *out, const Experiment *experiment)
 {
-    FOR_EACH(value, experiment->populations.items[0].set)
-        write_new_value(out, value->target.name, value->value);
+    const Population *population = &experiment->populations.items[0];
+    FOR_EACH(value, population->set) {
+        if (value->value->kind == EXPR_LEAF)
+            write_listed_values(out, value->target.name, &population->listed.items[value->value->index]);
+        else
+            write_new_value(out, value->target.name, value->value);
+    }
+    text_add(out, out->length ? "\n}" : "");
+}
+
+void write_measure(Text *out, const Experiment *experiment)
+{
+    FOR_EACH(measure, experiment->populations.items[0].measures)
+        write_new_value(out, measure->target.name, measure->value);
     text_add(out, out->length ? "\n}" : "");
 }

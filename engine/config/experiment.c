@@ -6,8 +6,13 @@
 
 const char *method_name(Method method)
 {
-    static const char *const names[METHOD_COUNT] = {"euler", "heun", "rk4"};
+    static const char *const names[METHOD_COUNT] = {"euler", "heun", "rk4", "rush-larsen", "adaptive", "stiff"};
     return names[method];
+}
+
+bool controls_error(const Experiment *experiment)
+{
+    return experiment->method >= METHOD_ADAPTIVE;
 }
 
 double sweep_value(const SweepAxis *axis, int64_t point)
@@ -33,13 +38,19 @@ int64_t chosen_element(const ElementChoice *choice, int64_t position)
 
 ElementPlace element_place(const Experiment *experiment, const Population *population, int64_t element)
 {
+    element = experiment->sample.items ? experiment->sample.items[element] : element;
     int64_t copy = element / population->count;
-    return (ElementPlace){copy / experiment->trials, copy % experiment->trials, element % population->count};
+    return (ElementPlace){element, copy / experiment->trials, copy % experiment->trials, element % population->count};
 }
 
 int64_t element_count(const Experiment *experiment, const Population *population)
 {
-    return experiment->copies * population->count;
+    return experiment->sample.items ? (int64_t)experiment->sample.count : experiment->copies * population->count;
+}
+
+int64_t transient_steps(const Experiment *experiment)
+{
+    return llround(experiment->transient / experiment->dt);
 }
 
 double step_time(const Experiment *experiment, int64_t step)
@@ -50,6 +61,14 @@ double step_time(const Experiment *experiment, int64_t step)
 int64_t row_step(const Experiment *experiment, const Recording *recording, int64_t row)
 {
     return MIN(recording->first_step + row * recording->every, experiment->steps);
+}
+
+double row_time(const Experiment *experiment, const Recording *recording, int64_t row)
+{
+    if (!controls_error(experiment))
+        return step_time(experiment, row_step(experiment, recording, row));
+    return row + 1 >= recording->rows ? experiment->duration
+                                      : nearest_decimal(recording->from + (double)row * recording->interval);
 }
 
 int64_t rows_through(const Experiment *experiment, const Recording *recording, int64_t step)

@@ -4,7 +4,15 @@
 #include "base/number.h"
 #include "model/model.h"
 
-typedef enum { METHOD_EULER, METHOD_HEUN, METHOD_RK4, METHOD_COUNT } Method;
+typedef enum {
+    METHOD_EULER,
+    METHOD_HEUN,
+    METHOD_RK4,
+    METHOD_RUSH_LARSEN,
+    METHOD_ADAPTIVE, // this and the next control their error
+    METHOD_STIFF,
+    METHOD_COUNT
+} Method;
 
 typedef struct {
     const char *name;
@@ -17,6 +25,21 @@ typedef struct {
 } NewValue;
 
 typedef LIST(NewValue) NewValues;
+typedef LIST(Name) NameList;
+
+// A file that the run read, and its copy among the results.
+typedef struct {
+    const char *path;
+    const char *copy;
+    const char *text; // of the copy
+} InputFile;
+
+// A value for each element of a copy, from a column of a file.
+typedef struct {
+    const char *copy;
+    const char *column; // NULL for the only one
+    const double *values;
+} ListedValues;
 
 typedef struct {
     Name target;
@@ -35,22 +58,29 @@ typedef struct {
     int64_t step;
 } ElementChoice;
 
-// Rows are at first_step, then `every` steps apart, and at the run's last step.
+// Rows are at `from`, then `interval` apart, and at the run's end.
 typedef struct {
-    bool enabled;
+    bool enabled; // whether there are traces
     Span where;
-    LIST(Name) variables;
+    NameList variables;
     ElementChoice elements;
-    int64_t first_step;
+    double from;
+    double interval;
+    int64_t first_step; // those two in steps, where steps are fixed
     int64_t every;
     int64_t rows;
+    NameList events;
+    NameList at_events;
 } Recording;
 
 typedef struct {
     Model model;
     const Source *model_file; // or NULL
     const char *model_copy;   // that file's name among the results
-    const char *equations;    // or NULL
+    const char *equations;    // or NULL; it names the copies of its tables
+    LIST(double) tables;      // one after another, as graph/table.h has them
+    LIST(ListedValues) listed;
+    NewValues measures;
     int64_t count;            // in each copy
     NewValues set;
     Recording recording;
@@ -62,20 +92,31 @@ typedef struct {
     Model parameters;
     Map parameters_in_settings; // those that a setting such as `count` used
     double duration;
-    double dt;
-    int64_t steps;
+    double dt;     // under error control the largest step, or NaN
+    int64_t steps; // 0 under error control
     Method method;
+    Span method_at;      // nowhere if none is named
+    bool may_turn_stiff; // an element moves from adaptive to stiff when it needs to
+    double tolerance;
+    double absolute_tolerance;
+    double transient;
+    // For `verify`: noise follows the path of the run whose step is twice this one's, and only these elements run.
+    bool refines_noise;
+    LIST(int64_t) sample;
     Precision precision;
     uint64_t seed;
     LIST(SweepAxis) sweep;
+    const char *sweep_copy; // the file whose rows are the sweep points, or NULL
+    LIST(InputFile) inputs;
     int64_t trials;
     int64_t copies; // sweep points times trials
     Name device;
     Name size; // the setting that does most to make the run large
 } Experiment;
 
-// Where an element, numbered through all copies, belongs.
+// Where an element belongs.
 typedef struct {
+    int64_t number; // through all copies
     int64_t point;
     int64_t trial;
     int64_t index;
@@ -83,16 +124,19 @@ typedef struct {
 
 // `path` is a run file, a model file or a bundled model's name. NULL once the mistakes are reported.
 const Experiment *read_experiment(Arena *arena, const char *path, StringList overrides, Diagnostics *diagnostics);
-// A run file that repeats the experiment when it stands beside the copies of its models.
+// A run file that repeats the experiment when it stands beside the copies of its inputs.
 void write_experiment(Text *out, const Experiment *experiment);
 void describe_settings(Text *out);
 
 const char *method_name(Method method);
+bool controls_error(const Experiment *experiment);
 double sweep_value(const SweepAxis *axis, int64_t point);
 int64_t chosen_element(const ElementChoice *choice, int64_t position);
 ElementPlace element_place(const Experiment *experiment, const Population *population, int64_t element);
 int64_t element_count(const Experiment *experiment, const Population *population);
+int64_t transient_steps(const Experiment *experiment);
 double step_time(const Experiment *experiment, int64_t step);
 int64_t row_step(const Experiment *experiment, const Recording *recording, int64_t row);
+double row_time(const Experiment *experiment, const Recording *recording, int64_t row);
 // The rows at steps up to and including this one.
 int64_t rows_through(const Experiment *experiment, const Recording *recording, int64_t step);

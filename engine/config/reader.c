@@ -70,17 +70,20 @@ bool read_whole(Reader *reader, const Setting *setting, int64_t least, int64_t *
 }
 
 // An interval off the step grid would drift the samples, or the end, away from the times asked for.
-bool read_steps(Reader *reader, const Setting *setting, int64_t least, int64_t *steps)
+bool read_time(Reader *reader, const Setting *setting, bool may_be_zero, double *time, int64_t *steps)
 {
-    double dt = reader->experiment->dt;
-    double interval = 0;
-    if (!(least > 0 ? read_positive : read_number)(reader, setting, &interval))
+    if (!(may_be_zero ? read_number : read_positive)(reader, setting, time))
         return false;
+    double dt = reader->experiment->dt;
+    double interval = *time;
+    int64_t least = !may_be_zero;
     if (interval < 0)
         return report_error(reader->diagnostics, setting->where, "'%s' cannot be negative", setting->name);
     if (interval / dt > MAX_STEPS)
         return report_error(reader->diagnostics, setting->where, "'%s' is %.3g steps of dt; the limit is %g",
                             setting->name, interval / dt, MAX_STEPS);
+    if (controls_error(reader->experiment))
+        return true;
     *steps = llround(interval / dt);
     if (*steps >= least && nearly_equal((double)*steps * dt, interval))
         return true;
@@ -88,6 +91,21 @@ bool read_steps(Reader *reader, const Setting *setting, int64_t least, int64_t *
                         "'%s' is %s, which is not a whole number of steps of %s; %.15g is", setting->name,
                         number_text(reader->arena, interval), number_text(reader->arena, dt),
                         fmax((double)*steps, (double)least) * dt);
+}
+
+bool read_names(Reader *reader, const Setting *setting, NameList *names)
+{
+    Map seen = {0};
+    SettingList items = setting_items(reader->arena, setting);
+    FOR_EACH(item, items) {
+        const char *name = read_text(reader, *item);
+        if (!name)
+            return false;
+        if (!map_get_name(&seen, name) && !same_text(name, "t")) // t is always the first column
+            PUSH(reader->arena, *names, (Name){name, (*item)->where});
+        map_put_name(reader->arena, &seen, name, name);
+    }
+    return true;
 }
 
 bool read_switch(Reader *reader, const Setting *setting, bool *on)

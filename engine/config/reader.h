@@ -1,6 +1,7 @@
 // What the readers and writers of single settings share. Private to config/.
 #pragma once
 
+#include "base/sheet.h"
 #include "config/experiment.h"
 #include "config/setting.h"
 #include "model/resolve.h"
@@ -15,6 +16,7 @@ typedef struct {
     Graph graph;
     Resolver *numbers; // knows `parameters`, and `dt` once that is read
     double largest_size;
+    Map sheets; // by path
 } Reader;
 
 // Each reports what is wrong with the setting and gives false or NULL.
@@ -23,8 +25,9 @@ const Expr *read_expression(Reader *reader, const Setting *setting);
 bool read_number(Reader *reader, const Setting *setting, double *value);
 bool read_positive(Reader *reader, const Setting *setting, double *value);
 bool read_whole(Reader *reader, const Setting *setting, int64_t least, int64_t *value);
-// A stretch of time, which must be a whole number of steps.
-bool read_steps(Reader *reader, const Setting *setting, int64_t least, int64_t *steps);
+// A stretch of time, which under a fixed step must be a whole number of steps.
+bool read_time(Reader *reader, const Setting *setting, bool may_be_zero, double *time, int64_t *steps);
+bool read_names(Reader *reader, const Setting *setting, NameList *names);
 bool read_switch(Reader *reader, const Setting *setting, bool *on);
 // `names` ends with NULL. Those from `supported` on are known, but refused.
 bool read_choice(Reader *reader, const Setting *setting, const char *const *names, size_t supported, size_t *choice);
@@ -38,6 +41,20 @@ void use_parameters(Reader *reader);
 bool grow_run(Reader *reader, const char *name, Span where, int64_t count, int64_t *size);
 void write_string(Text *out, const char *text);
 
+// `beside` is the file that names it, or NULL for the command line.
+const Sheet *read_sheet(Reader *reader, const char *beside, const char *name, Span where, const char **copy);
+// Reads the tables that the model names, and keeps its texts for the results.
+bool read_tables(Reader *reader, const Setting *equations);
+// { file; column; } as a leaf.
+const Expr *read_listed_values(Reader *reader, const Setting *group, const char *target);
+
+bool read_dt(Reader *reader, const Setting *setting);
+bool read_method(Reader *reader, const Setting *setting);
+bool read_duration(Reader *reader, const Setting *setting);
+bool read_tolerance(Reader *reader, const Setting *setting);
+bool read_absolute_tolerance(Reader *reader, const Setting *setting);
+bool read_transient(Reader *reader, const Setting *setting);
+bool read_measure(Reader *reader, const Setting *setting);
 bool read_model(Reader *reader, const Setting *setting);
 bool read_equations(Reader *reader, const Setting *setting);
 bool read_parameters(Reader *reader, const Setting *setting);
@@ -48,3 +65,10 @@ void write_parameters(Text *out, const Experiment *experiment);
 void write_set(Text *out, const Experiment *experiment);
 void write_sweep(Text *out, const Experiment *experiment);
 void write_record(Text *out, const Experiment *experiment);
+void write_measure(Text *out, const Experiment *experiment);
+void write_dt(Text *out, const Experiment *experiment);
+void write_method(Text *out, const Experiment *experiment);
+void write_duration(Text *out, const Experiment *experiment);
+void write_tolerance(Text *out, const Experiment *experiment);
+void write_absolute_tolerance(Text *out, const Experiment *experiment);
+void write_transient(Text *out, const Experiment *experiment);

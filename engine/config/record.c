@@ -5,25 +5,16 @@
 #include <strings.h>
 
 enum { DEFAULT_ELEMENTS = 8, DEFAULT_MAX_ROWS = 20000 };
+static const double MAX_ROWS = 1e13;
 
-static bool read_variables(Reader *reader, const Setting *setting, Recording *recording)
+// With no setting, every name of this kind.
+static bool read_names_or_all(Reader *reader, const Setting *setting, DeclarationKind kind, NameList *names)
 {
-    if (!setting) {
-        FOR_EACH(declaration, reader->population->model.declarations)
-            if ((*declaration)->kind == DECLARE_STATE)
-                PUSH(reader->arena, recording->variables, (Name){(*declaration)->name, (*declaration)->where});
-        return true;
-    }
-    Map seen = {0};
-    SettingList items = setting_items(reader->arena, setting);
-    FOR_EACH(item, items) {
-        const char *name = read_text(reader, *item);
-        if (!name)
-            return false;
-        if (!map_get_name(&seen, name) && !same_text(name, "t")) // t is always the first column
-            PUSH(reader->arena, recording->variables, (Name){name, (*item)->where});
-        map_put_name(reader->arena, &seen, name, name);
-    }
+    if (setting)
+        return read_names(reader, setting, names);
+    FOR_EACH(declaration, reader->population->model.declarations)
+        if ((*declaration)->kind == kind)
+            PUSH(reader->arena, *names, (Name){(*declaration)->name, (*declaration)->where});
     return true;
 }
 
@@ -101,27 +92,45 @@ static int64_t default_interval(double dt, int64_t steps)
     return round_in_time ? round_in_time : round_steps(1, least);
 }
 
+static double default_time_interval(double span)
+{
+    double least = span / (DEFAULT_MAX_ROWS - 1);
+    double decade = pow(10, floor(log10(least)));
+    return nearest_decimal(decade * (least <= decade ? 1 : least <= 2 * decade ? 2 : least <= 5 * decade ? 5 : 10));
+}
+
 static bool read_times(Reader *reader, const Setting *from, const Setting *every, Recording *recording)
 {
     const Experiment *experiment = reader->experiment;
-    if (from && !read_steps(reader, from, 0, &recording->first_step))
+    if ((from && !read_time(reader, from, true, &recording->from, &recording->first_step)) ||
+        (every && !read_time(reader, every, false, &recording->interval, &recording->every)))
         return false;
-    if (from && recording->first_step > experiment->steps)
+    if (from && recording->from > experiment->duration && !nearly_equal(recording->from, experiment->duration))
         return report_error(reader->diagnostics, from->where, "'from' is after the run's end, %s",
                             number_text(reader->arena, experiment->duration));
-    int64_t steps = experiment->steps - recording->first_step;
-    recording->every = default_interval(experiment->dt, steps);
-    if (every && !read_steps(reader, every, 1, &recording->every))
-        return false;
-    recording->rows = divide_rounding_up(steps, recording->every) + 1;
+    if (!controls_error(experiment)) {
+        int64_t steps = experiment->steps - recording->first_step;
+        recording->every = every ? recording->every : default_interval(experiment->dt, steps);
+        recording->interval = step_time(experiment, recording->every);
+        recording->rows = divide_rounding_up(steps, recording->every) + 1;
+        return true;
+    }
+    double span = fmax(experiment->duration - recording->from, 0);
+    if (!every)
+        recording->interval = default_time_interval(span > 0 ? span : experiment->duration);
+    double rows = ceil((span - 1e-14 * experiment->duration) / recording->interval) + 1;
+    if (!(rows <= MAX_ROWS))
+        return report_error(reader->diagnostics, every ? every->where : recording->where,
+                            "this makes %.3g rows; raise 'record.every'", rows);
+    recording->rows = (int64_t)fmax(rows, 1);
     return true;
 }
 
 bool read_record(Reader *reader, const Setting *setting)
 {
-    enum { VARIABLES, ELEMENTS, EVERY, FROM, SUPPORTED };
-    static const char *const names[] = {"variables", "elements",  "every",  "from", "across",
-                                        "events",    "at_events", "frames", NULL};
+    enum { VARIABLES, ELEMENTS, EVERY, FROM, EVENTS, AT_EVENTS, SUPPORTED };
+    static const char *const names[] = {"variables", "elements", "every",  "from", "events",
+                                        "at_events", "across",   "frames", NULL};
     const Setting *members[SUPPORTED] = {0};
     Recording *recording = &reader->population->recording;
     recording->where = setting ? setting->name_at : reader->root->where;
@@ -129,34 +138,58 @@ bool read_record(Reader *reader, const Setting *setting)
         return true;
     if (setting && setting->kind != SETTING_SWITCH && !read_members(reader, setting, names, SUPPORTED, members))
         return false;
-    bool read = read_variables(reader, members[VARIABLES], recording);
+    bool read = read_names_or_all(reader, members[VARIABLES], DECLARE_STATE, &recording->variables);
     read &= read_elements(reader, members[ELEMENTS], &recording->elements);
     read &= read_times(reader, members[FROM], members[EVERY], recording);
+    if (members[AT_EVENTS])
+        read &= read_names(reader, members[AT_EVENTS], &recording->at_events);
+    if (members[EVENTS] || recording->at_events.count)
+        read &= read_names_or_all(reader, members[EVENTS], DECLARE_EVENT, &recording->events);
+    if (members[AT_EVENTS] && recording->at_events.count && !recording->events.count)
+        read = report_error(reader->diagnostics, members[AT_EVENTS]->name_at, "'at_events' needs an event to record");
     recording->enabled = recording->variables.count > 0 && recording->elements.count > 0;
     if (!recording->enabled)
-        *recording = (Recording){.where = recording->where};
+        *recording = (Recording){.where = recording->where, .events = recording->events, .at_events = recording->at_events};
     return read;
 }
 
-void write_record(Text *out, const Experiment *experiment)
+static void write_names(Text *out, const char *setting, NameList names)
 {
-    const Recording *recording = &experiment->populations.items[0].recording;
-    const ElementChoice *elements = &recording->elements;
-    if (!recording->enabled) {
-        text_add(out, "false");
-        return;
-    }
-    text_add(out, "{\n  variables = [");
-    FOR_EACH(variable, recording->variables)
-        text_printf(out, "%s\"%s\"", variable == recording->variables.items ? "" : ", ", variable->name);
-    text_add(out, "];\n  elements = ");
+    text_printf(out, "  %s = [", setting);
+    FOR_EACH(name, names)
+        text_printf(out, "%s\"%s\"", name == names.items ? "" : ", ", name->name);
+    text_add(out, "];\n");
+}
+
+static void write_elements(Text *out, const ElementChoice *elements)
+{
+    text_add(out, "  elements = ");
     if (!elements->listed)
         text_printf(out, "{ from = %lld; to = %lld; step = %lld; }", (long long)elements->first,
                     (long long)chosen_element(elements, elements->count - 1), (long long)elements->step);
     for (int64_t i = 0; elements->listed && i < elements->count; i++)
         text_printf(out, "%s%lld%s", i ? ", " : "[", (long long)elements->listed[i],
                     i + 1 < elements->count ? "" : "]");
-    text_printf(out, ";\n  every = %s;\n  from = %s;\n}",
-                number_text(out->arena, step_time(experiment, recording->every)),
-                number_text(out->arena, step_time(experiment, recording->first_step)));
+    text_add(out, ";\n");
+}
+
+void write_record(Text *out, const Experiment *experiment)
+{
+    const Recording *recording = &experiment->populations.items[0].recording;
+    if (!recording->enabled && !recording->events.count) {
+        text_add(out, "false");
+        return;
+    }
+    text_add(out, "{\n");
+    write_names(out, "variables", recording->variables);
+    if (recording->enabled) {
+        write_elements(out, &recording->elements);
+        text_printf(out, "  every = %s;\n  from = %s;\n", number_text(out->arena, recording->interval),
+                    number_text(out->arena, recording->from));
+    }
+    if (recording->events.count)
+        write_names(out, "events", recording->events);
+    if (recording->at_events.count)
+        write_names(out, "at_events", recording->at_events);
+    text_add(out, "}");
 }

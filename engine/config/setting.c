@@ -20,11 +20,6 @@ Setting *setting_child(const Setting *group, const char *name)
     return map_get_name(&group->by_name, name);
 }
 
-static Span part_of(Span span, size_t from, size_t to)
-{
-    return (Span){span.source, span.offset + from, to - from};
-}
-
 // Top-level names ignore letter case. Below them stand a model's names, which do not.
 static const char *key_in(Arena *arena, const Setting *group, Span name)
 {
@@ -49,7 +44,7 @@ bool setting_put(Arena *arena, Setting *group, Span dotted_name, Setting *value,
 {
     for (int parts = 1;; parts++) {
         const char *dot = memchr(span_chars(dotted_name), '.', dotted_name.length);
-        Span name = dot ? part_of(dotted_name, 0, (size_t)(dot - span_chars(dotted_name))) : dotted_name;
+        Span name = dot ? span_part(dotted_name, 0, (size_t)(dot - span_chars(dotted_name))) : dotted_name;
         if (name.length == 0 || parts > MAX_NAME_PARTS)
             return report_error(diagnostics, dotted_name, "expected a setting's name, such as duration or set.I");
         const char *key = key_in(arena, group, name);
@@ -67,23 +62,14 @@ bool setting_put(Arena *arena, Setting *group, Span dotted_name, Setting *value,
         if (!dot)
             return true;
         group = setting_child(group, key);
-        dotted_name = part_of(dotted_name, name.length + 1, dotted_name.length);
+        dotted_name = span_part(dotted_name, name.length + 1, dotted_name.length);
     }
-}
-
-static Span trimmed(Span span)
-{
-    while (span.length && isspace((unsigned char)span_chars(span)[0]))
-        span = part_of(span, 1, span.length);
-    while (span.length && isspace((unsigned char)span_chars(span)[span.length - 1]))
-        span.length--;
-    return span;
 }
 
 static Span unwrapped(Span span, char opening, char closing)
 {
     const char *text = span_chars(span);
-    return span.length > 1 && text[0] == opening && text[span.length - 1] == closing ? part_of(span, 1, span.length - 1)
+    return span.length > 1 && text[0] == opening && text[span.length - 1] == closing ? span_part(span, 1, span.length - 1)
                                                                                      : span;
 }
 
@@ -94,7 +80,7 @@ bool setting_override(Arena *arena, Setting *root, const char *argument, Diagnos
     if (!equals)
         return report_error(diagnostics, whole, "expected key=value");
     size_t name_length = (size_t)(equals - span_chars(whole));
-    Span text = trimmed(part_of(whole, name_length + 1, whole.length));
+    Span text = span_trimmed(span_part(whole, name_length + 1, whole.length));
     const char *typed = span_copy(arena, text);
     bool is_libconfig = *typed == '{' || *typed == '"' || !strcasecmp(typed, "true") || !strcasecmp(typed, "false");
     Setting *value =
@@ -102,7 +88,7 @@ bool setting_override(Arena *arena, Setting *root, const char *argument, Diagnos
     if (!value)
         return false;
     value->overrides = true;
-    return setting_put(arena, root, trimmed(part_of(whole, 0, name_length)), value, diagnostics);
+    return setting_put(arena, root, span_trimmed(span_part(whole, 0, name_length)), value, diagnostics);
 }
 
 SettingList setting_items(Arena *arena, const Setting *setting)
@@ -117,14 +103,14 @@ SettingList setting_items(Arena *arena, const Setting *setting)
         PUSH(arena, items, (Setting *)setting);
         return items;
     }
-    Span text = trimmed(unwrapped(trimmed(setting->text), '[', ']'));
+    Span text = span_trimmed(unwrapped(span_trimmed(setting->text), '[', ']'));
     int depth = 0;
     for (size_t at = 0, start = 0; at <= text.length; at++) {
         int next = at < text.length ? span_chars(text)[at] : 0;
         depth += (next == '(') - (next == ')');
         if (next == ',' ? depth == 0 : next == 0 && start < at) {
             PUSH(arena, items,
-                 setting_new(arena, SETTING_TEXT, unwrapped(trimmed(part_of(text, start, at)), '"', '"')));
+                 setting_new(arena, SETTING_TEXT, unwrapped(span_trimmed(span_part(text, start, at)), '"', '"')));
             items.items[items.count - 1]->name = setting->name;
             start = at + 1;
         }

@@ -8,39 +8,6 @@
 #include <strings.h>
 #include <unistd.h>
 
-static bool read_dt(Reader *reader, const Setting *setting)
-{
-    if (!setting)
-        return report_error(reader->diagnostics, reader->root->where, "the run needs a step, such as dt = 0.01");
-    bool read = read_positive(reader, setting, &reader->experiment->dt);
-    use_parameters(reader);
-    return read;
-}
-
-static bool read_duration(Reader *reader, const Setting *setting)
-{
-    Experiment *experiment = reader->experiment;
-    if (!setting)
-        return report_error(reader->diagnostics, reader->root->where,
-                            "the run needs a duration, such as duration = 100");
-    return read_steps(reader, setting, 1, &experiment->steps) && read_number(reader, setting, &experiment->duration);
-}
-
-static bool read_method(Reader *reader, const Setting *setting)
-{
-    const char *const names[] = {method_name(METHOD_EULER),
-                                 method_name(METHOD_HEUN),
-                                 method_name(METHOD_RK4),
-                                 "rush-larsen",
-                                 "adaptive",
-                                 "stiff",
-                                 NULL};
-    size_t choice = METHOD_RK4;
-    bool read = !setting || read_choice(reader, setting, names, METHOD_COUNT, &choice);
-    reader->experiment->method = (Method)choice;
-    return read;
-}
-
 static bool read_precision(Reader *reader, const Setting *setting)
 {
     const char *const names[] = {precision_name(PRECISION_SINGLE), precision_name(PRECISION_DOUBLE), NULL};
@@ -104,21 +71,6 @@ static void write_equations(Text *out, const Experiment *experiment)
         write_string(out, experiment->populations.items[0].equations);
 }
 
-static void write_dt(Text *out, const Experiment *experiment)
-{
-    text_add(out, number_text(out->arena, experiment->dt));
-}
-
-static void write_duration(Text *out, const Experiment *experiment)
-{
-    text_add(out, number_text(out->arena, experiment->duration));
-}
-
-static void write_method(Text *out, const Experiment *experiment)
-{
-    write_string(out, method_name(experiment->method));
-}
-
 static void write_precision(Text *out, const Experiment *experiment)
 {
     write_string(out, precision_name(experiment->precision));
@@ -166,26 +118,27 @@ static const struct {
     {"equations", "the model itself, or statements that add to or replace those of 'model'", read_equations,
      write_equations, MODEL, MODEL},
     {"parameters", "named numbers that any expression may use", read_parameters, write_parameters, 0, PARAMETERS},
-    {"dt", "the step (required)", read_dt, write_dt, PARAMETERS, DT},
+    {"dt", "the step; under error control, the largest", read_dt, write_dt, PARAMETERS, DT},
+    {"method", "euler, heun, rk4 (default with a dt), rush-larsen, adaptive (default without) or stiff", read_method, write_method, MODEL | DT, DT},
     {"duration", "the run goes from 0 to this time (required)", read_duration, write_duration, PARAMETERS | DT, STEPS},
-    {"method", "euler, heun or rk4 (default)", read_method, write_method, 0, 0},
     {"precision", "single or double (default)", read_precision, write_precision, 0, 0},
+    {"tolerance", "the relative error allowed in a step of adaptive or stiff (default 1e-6)", read_tolerance, write_tolerance, PARAMETERS | DT, 0},
+    {"absolute_tolerance", "the same for states near zero (default 1e-9)", read_absolute_tolerance, write_absolute_tolerance, PARAMETERS | DT, 0},
     {"seed", "fixes every random draw (default 1)", read_seed, write_seed, PARAMETERS, 0},
     {"count", "elements in each copy (default 1)", read_count, write_count, PARAMETERS, SIZE},
-    {"set", "new values for parameters, initial values and definitions", read_set, write_set, 0, 0},
-    {"sweep", "a copy for each combination: name = [values], or { from; to; count; log; }", read_sweep, write_sweep,
-     PARAMETERS, SIZE},
+    {"set", "new values for parameters, initial values and definitions", read_set, write_set, SIZE, 0},
+    {"sweep", "a copy for each combination: name = [values], or { from; to; count; log; }; or a file of points", read_sweep, write_sweep, PARAMETERS, SIZE},
     {"trials", "repeats of each sweep point, with other random draws (default 1)", read_trials, write_trials,
      PARAMETERS, SIZE},
-    {"record", "{ variables; elements; every; from; }, or false", read_record, write_record,
-     PARAMETERS | DT | STEPS | SIZE, 0},
+    {"record", "{ variables; elements; every; from; events; at_events; }, or false", read_record, write_record, PARAMETERS | DT | STEPS | SIZE, 0},
+    {"transient", "measures start at this time (default 0)", read_transient, write_transient, PARAMETERS | DT | STEPS, 0},
+    {"measure", "a value for each element, such as { rate = \"count(spike)/100\"; }", read_measure, write_measure, 0, 0},
     {"device", "auto (default), gpu, cpu, a number from 'simrun devices', or part of a name", read_device, write_device,
      0, 0},
     {"format", "csv", read_format, write_format, 0, 0},
 };
 
-static const char *const later_settings[] = {"tolerance",   "absolute_tolerance", "initial",   "measure",
-                                             "transient",   "spectrum",           "plots",     "grid",
+static const char *const later_settings[] = {"initial", "spectrum",           "plots",     "grid",
                                              "populations", "projections",        "checkpoint"};
 
 static bool read_all(Reader *reader)
@@ -223,7 +176,7 @@ static bool names_model(const char *path)
 static Setting *read_root(Arena *arena, const char *path, Diagnostics *diagnostics)
 {
     if (!names_model(path)) {
-        const Source *source = read_source(arena, path, NOWHERE, diagnostics);
+        const Source *source = read_source(arena, path, MAX_SOURCE_BYTES, NOWHERE, diagnostics);
         return source ? read_settings(arena, source, diagnostics) : NULL;
     }
     Setting *root = setting_new(arena, SETTING_GROUP, NOWHERE);
@@ -271,5 +224,5 @@ void write_experiment(Text *out, const Experiment *experiment)
 void describe_settings(Text *out)
 {
     for (size_t i = 0; i < COUNT_OF(settings); i++)
-        text_printf(out, "  %-12s%s\n", settings[i].name, settings[i].meaning);
+        text_printf(out, "  %-20s%s\n", settings[i].name, settings[i].meaning);
 }

@@ -20,7 +20,7 @@ static const char *suggested_times(Arena *arena, const char *text)
     static const char mark[] = "\n# Try: ";
     const char *found = strstr(text, mark);
     return found ? arena_copy_text(arena, found + strlen(mark), strcspn(found + strlen(mark), "\n"))
-                 : "duration = 100; dt = 0.01;";
+                 : "duration = 100;";
 }
 
 void describe_models(Text *out)
@@ -47,10 +47,8 @@ static void write_defaults(Text *out, const Model *model, DeclarationKind kind, 
 
 static const char *first_name(const Model *model, DeclarationKind kind)
 {
-    FOR_EACH(declaration, model->declarations)
-        if ((*declaration)->kind == kind)
-            return (*declaration)->name;
-    return "a";
+    const Declaration *first = model_first(model, kind);
+    return first ? first->name : "a";
 }
 
 bool write_starter(Text *out, const char *model, Diagnostics *diagnostics)
@@ -66,7 +64,8 @@ bool write_starter(Text *out, const char *model, Diagnostics *diagnostics)
     write_string(out, model);
     text_printf(out, ";\n\n%s%s%s\n", suggested_times(arena, text), time_unit ? "  # " : "",
                 time_unit ? time_unit : "");
-    text_add(out, "method = \"rk4\";        # or \"heun\", \"euler\"\n"
+    text_add(out, "# With no dt, simrun chooses the steps. Methods: euler, heun, rk4, rush-larsen, adaptive, stiff.\n"
+                  "# method = \"rk4\";\n"
                   "precision = \"double\";  # \"single\" is faster\n"
                   "count = 1;             # elements; self.index and uniform(a, b) make them differ\n\n"
                   "# Take the '#' off a line to change it. A parameter may be a stimulus, such as \"10*pulse(5, 1)\".\n"

@@ -1,6 +1,8 @@
 // The `sweep` setting.
 #include "config/reader.h"
 
+#include <strings.h>
+
 static bool read_range(Reader *reader, const Setting *setting, SweepAxis *axis)
 {
     enum { FROM, TO, COUNT, LOG, MEMBERS };
@@ -38,23 +40,80 @@ static bool read_list(Reader *reader, const Setting *setting, SweepAxis *axis)
                     &reader->experiment->copies);
 }
 
+// A heading in another letter case still names its parameter, if only one fits.
+static const char *heading_name(const Reader *reader, const char *heading)
+{
+    const Model *models[] = {&reader->population->model, &reader->experiment->parameters};
+    const char *found = heading;
+    size_t fits = 0;
+    for (size_t i = 0; i < COUNT_OF(models); i++) {
+        if (model_find(models[i], heading))
+            return heading;
+        FOR_EACH(declaration, models[i]->declarations)
+            if (strcasecmp((*declaration)->name, heading) == 0 && fits++ == 0)
+                found = (*declaration)->name;
+    }
+    return fits == 1 ? found : heading;
+}
+
+static bool add_axis(Reader *reader, SweepAxis axis)
+{
+    Experiment *experiment = reader->experiment;
+    FOR_EACH(other, experiment->sweep)
+        if (same_text(other->target.name, axis.target.name))
+            return report_error(reader->diagnostics, axis.target.where, "'%s' is swept twice", axis.target.name);
+    Declaration *parameter = model_find(&experiment->parameters, axis.target.name);
+    if (parameter) {
+        if (!parameter->swept && map_get(&experiment->parameters_in_settings, parameter))
+            return report_error(reader->diagnostics, axis.target.where,
+                                "'%s' sets a size or a time, which is the same for every copy", axis.target.name);
+        parameter->swept = true;
+        parameter->axis = experiment->sweep.count;
+    }
+    PUSH(reader->arena, experiment->sweep, axis);
+    return true;
+}
+
+// The columns move together, a row at a time.
+static bool read_points(Reader *reader, const Setting *setting)
+{
+    const Sheet *sheet = read_sheet(reader, setting->overrides ? NULL : reader->path, read_text(reader, setting),
+                                    setting->where, &reader->experiment->sweep_copy);
+    if (!sheet)
+        return false;
+    if (sheet->header.count == 0)
+        return report_error(reader->diagnostics, sheet_cell(sheet, 0, 0),
+                            "the sweep's file needs a header that names each column's parameter");
+    use_parameters(reader);
+    for (size_t column = 0; column < sheet->header.count; column++) {
+        Span heading = sheet->header.items[column];
+        if (heading.length == 0) // a spreadsheet's margin, or its row numbers
+            continue;
+        SweepAxis axis = {.target = {heading_name(reader, span_copy(reader->arena, heading)), heading},
+                          .count = (int64_t)sheet->rows.count,
+                          .values = sheet_numbers(sheet, column),
+                          .repeats = 1};
+        if (!axis.values || !add_axis(reader, axis))
+            return false;
+    }
+    use_parameters(reader);
+    return grow_run(reader, "sweep", setting->where, (int64_t)sheet->rows.count, &reader->experiment->copies);
+}
+
 bool read_sweep(Reader *reader, const Setting *setting)
 {
     Experiment *experiment = reader->experiment;
     if (!setting || (setting->kind == SETTING_SWITCH && !setting->on))
         return true;
     if (setting->kind == SETTING_TEXT)
-        return refuse_unsupported(reader, setting->where, "reading sweep points from a file");
+        return read_points(reader, setting);
     if (setting->kind != SETTING_GROUP)
         return report_error(reader->diagnostics, setting->where, "'sweep' takes a group, such as { I = [1, 2]; }");
     bool read = true;
     FOR_EACH(next, setting->children) {
         SweepAxis axis = {.target = {(*next)->name, (*next)->name_at}};
         read &= ((*next)->kind == SETTING_GROUP ? read_range : read_list)(reader, *next, &axis);
-        Declaration *parameter = model_find(&experiment->parameters, axis.target.name);
-        if (parameter)
-            parameter->axis = experiment->sweep.count;
-        PUSH(reader->arena, experiment->sweep, axis);
+        read &= add_axis(reader, axis);
     }
     int64_t repeats = 1;
     for (size_t i = experiment->sweep.count; read && i-- > 0;) {
@@ -66,6 +125,10 @@ bool read_sweep(Reader *reader, const Setting *setting)
 
 void write_sweep(Text *out, const Experiment *experiment)
 {
+    if (experiment->sweep_copy) {
+        write_string(out, experiment->sweep_copy);
+        return;
+    }
     FOR_EACH(axis, experiment->sweep) {
         text_printf(out, "%s\n  %s = ", out->length ? "" : "{", axis->target.name);
         if (!axis->values)

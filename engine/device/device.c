@@ -147,11 +147,11 @@ Buffer *device_buffer(Device *device, size_t bytes)
     return (Buffer *)buffer;
 }
 
-void device_fill(Device *device, Buffer *buffer, unsigned char byte, size_t bytes)
+void device_fill(Device *device, Buffer *buffer, unsigned char byte, size_t offset, size_t bytes)
 {
     cl_uint word = byte * 0x01010101U;
-    if (!device->failed)
-        check(device, clEnqueueFillBuffer(device->queue, (cl_mem)buffer, &word, sizeof word, 0, bytes, 0, NULL, NULL),
+    if (!device->failed && bytes > 0)
+        check(device, clEnqueueFillBuffer(device->queue, (cl_mem)buffer, &word, sizeof word, offset, bytes, 0, NULL, NULL),
               "clear memory");
 }
 

@@ -1,4 +1,4 @@
-// An open device: one program, its buffers, and an in-order queue.
+// An open device: its programs, its buffers, and an in-order queue.
 // After the first failure, which is reported, every call does nothing; `device_ok` tells.
 #pragma once
 
@@ -30,12 +30,13 @@ void device_close(Device *device);
 bool device_ok(const Device *device);
 const DeviceInfo *device_info_of(const Device *device);
 
+// Kernels come from the latest program, and outlive it.
 void device_build(Device *device, const char *source);
 Kernel *device_kernel(Device *device, const char *name);
 
 Buffer *device_buffer(Device *device, size_t bytes);
 // `bytes` is a multiple of four.
-void device_fill(Device *device, Buffer *buffer, unsigned char byte, size_t bytes);
+void device_fill(Device *device, Buffer *buffer, unsigned char byte, size_t offset, size_t bytes);
 // Both wait until the bytes have moved.
 void device_write(Device *device, Buffer *buffer, size_t offset, size_t bytes, const void *from);
 void device_read(Device *device, const Buffer *buffer, size_t offset, size_t bytes, void *to);

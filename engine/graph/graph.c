@@ -19,21 +19,12 @@ bool node_is(const Node *node, double value)
 
 bool node_is_fixed(const Node *node)
 {
-    return !(node->varies & (VARIES_TIME | VARIES_STATE));
+    return !(node->varies & (VARIES_TIME | VARIES_STATE | VARIES_DRAW));
 }
 
 bool node_is_bulky(const Node *node)
 {
     return node->size > (node->op == OP_NAMED ? BULKY_NAMED_SIZE : BULKY_SIZE);
-}
-
-static unsigned own_variation(Op op)
-{
-    if (op == OP_CONSTANT || !op_has(op, TRAIT_INPUT))
-        return 0;
-    if (op == OP_TIME || op_has(op, TRAIT_CLOCK))
-        return VARIES_TIME;
-    return op == OP_STATE ? VARIES_STATE : op == OP_SWEPT ? VARIES_COPY : VARIES_ELEMENT;
 }
 
 static const Node *intern(Graph *graph, const Node *wanted)
@@ -135,7 +126,7 @@ static const Node *simpler(Graph *graph, Op op, const Node *const args[MAX_ARGS]
 
 const Node *graph_node(Graph *graph, Op op, size_t index, const Node *const args[MAX_ARGS])
 {
-    Node node = {.op = op, .index = (uint32_t)index, .varies = own_variation(op), .size = 1};
+    Node node = {.op = op, .index = (uint32_t)index, .varies = op_info(op)->varies, .size = 1};
     double values[MAX_ARGS] = {0};
     bool foldable = op != OP_NAMED && !node.varies;
     for (int i = 0; i < MAX_ARGS && args[i]; i++) {
@@ -204,4 +195,19 @@ const Node *graph_scale(Graph *graph, double factor, const Node *node)
 const Node *graph_shift(Graph *graph, const Node *node, double offset)
 {
     return graph_add(graph, node, graph_constant(graph, offset));
+}
+
+const Node *graph_if(Graph *graph, const Node *condition, const Node *then, const Node *otherwise)
+{
+    return APPLY(graph, OP_IF, condition, then, otherwise);
+}
+
+const Node *graph_positive(Graph *graph, const Node *node)
+{
+    return APPLY(graph, OP_LESS, graph_constant(graph, 0), node);
+}
+
+const Node *graph_truth(Graph *graph, const Node *node)
+{
+    return op_has(node->op, TRAIT_TRUTH) ? node : APPLY(graph, OP_NOT, APPLY(graph, OP_NOT, node));
 }

@@ -4,13 +4,6 @@
 #include "base/map.h"
 #include "graph/ops.h"
 
-typedef enum {
-    VARIES_COPY = 1 << 0,
-    VARIES_ELEMENT = 1 << 1,
-    VARIES_TIME = 1 << 2,
-    VARIES_STATE = 1 << 3,
-} Varies;
-
 typedef struct Node Node;
 
 struct Node {
@@ -57,6 +50,10 @@ const Node *graph_multiply(Graph *graph, const Node *a, const Node *b);
 const Node *graph_divide(Graph *graph, const Node *a, const Node *b);
 const Node *graph_scale(Graph *graph, double factor, const Node *node);
 const Node *graph_shift(Graph *graph, const Node *node, double offset);
+const Node *graph_if(Graph *graph, const Node *condition, const Node *then, const Node *otherwise);
+const Node *graph_positive(Graph *graph, const Node *node);
+// 1 or 0.
+const Node *graph_truth(Graph *graph, const Node *node);
 const Node *graph_whole_power(Graph *graph, const Node *base, int exponent);
 
 int node_arity(const Node *node);

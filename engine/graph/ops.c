@@ -4,15 +4,33 @@
 
 static const OpInfo ops[OP_COUNT] = {
     [OP_CONSTANT] = {"constant", 0, TRAIT_INPUT},
-    [OP_TIME] = {"t", 0, TRAIT_INPUT},
-    [OP_STATE] = {"state", 0, TRAIT_INPUT},
-    [OP_FIXED] = {"fixed", 0, TRAIT_INPUT},
-    [OP_SELF_INDEX] = {"self.index", 0, TRAIT_INPUT},
-    [OP_SWEPT] = {"swept", 0, TRAIT_INPUT},
-    [OP_UNIFORM] = {"uniform", 0, TRAIT_INPUT},
-    [OP_NORMAL] = {"normal", 0, TRAIT_INPUT},
-    [OP_NORMAL_BETWEEN] = {"normal_between", 2, TRAIT_INPUT},
-    [OP_POISSON] = {"poisson", 1, TRAIT_INPUT},
+    [OP_TIME] = {"t", 0, TRAIT_INPUT, VARIES_TIME},
+    [OP_STATE] = {"state", 0, TRAIT_INPUT, VARIES_STATE},
+    [OP_FIXED] = {"fixed", 0, TRAIT_INPUT, VARIES_ELEMENT},
+    [OP_SELF_INDEX] = {"self.index", 0, TRAIT_INPUT, VARIES_ELEMENT},
+    [OP_ELEMENT] = {"element", 0, TRAIT_INPUT, VARIES_ELEMENT},
+    [OP_SWEPT] = {"swept", 0, TRAIT_INPUT, VARIES_COPY},
+    [OP_LISTED] = {"listed", 0, TRAIT_INPUT, VARIES_ELEMENT},
+    [OP_READING] = {"reading", 0, TRAIT_INPUT, VARIES_ELEMENT},
+    [OP_GIVEN] = {"given", 0, TRAIT_INPUT, VARIES_STATE},
+    [OP_RESULT] = {"result", 0, TRAIT_INPUT, VARIES_STATE},
+    [OP_UNIFORM] = {"uniform", 0, TRAIT_INPUT, VARIES_ELEMENT},
+    [OP_NORMAL] = {"normal", 0, TRAIT_INPUT, VARIES_ELEMENT},
+    [OP_NORMAL_BETWEEN] = {"normal_between", 2, TRAIT_INPUT, VARIES_ELEMENT},
+    [OP_POISSON] = {"poisson", 1, TRAIT_INPUT, VARIES_ELEMENT},
+    [OP_NOISE] = {"noise", 0, TRAIT_INPUT, VARIES_DRAW},
+    [OP_STEP_UNIFORM] = {"drawn", 0, TRAIT_INPUT | TRAIT_INDEXED, VARIES_DRAW},
+    [OP_STEP_NORMAL] = {"drawn", 0, TRAIT_INPUT | TRAIT_INDEXED, VARIES_DRAW},
+    [OP_STEP_NORMAL_BETWEEN] = {"drawn_between", 3, TRAIT_INPUT | TRAIT_INDEXED, VARIES_DRAW},
+    [OP_STEP_POISSON] = {"drawn_count", 2, TRAIT_INPUT | TRAIT_INDEXED, VARIES_DRAW},
+    [OP_TABLE] = {"table_value", 1, TRAIT_INPUT | TRAIT_INDEXED, VARIES_ELEMENT},
+    [OP_TABLE_SLOPE] = {"table_slope", 1, TRAIT_INPUT | TRAIT_INDEXED, VARIES_ELEMENT},
+    [OP_TABLE_KNOTS] = {"table_knots", 1, TRAIT_INPUT | TRAIT_INDEXED, VARIES_ELEMENT},
+    [OP_DELAY] = {"delay", 2, TRAIT_INPUT, VARIES_STATE | VARIES_PAST},
+    [OP_PAST_STEP] = {"past_step", 2, TRAIT_INPUT | TRAIT_INDEXED, VARIES_STATE | VARIES_PAST},
+    [OP_PAST] = {"past", 1, TRAIT_INPUT | TRAIT_INDEXED, VARIES_STATE | VARIES_PAST},
+    [OP_PAST_SLOPE] = {"past_slope", 1, TRAIT_INPUT | TRAIT_INDEXED, VARIES_STATE | VARIES_PAST},
+    [OP_PAST_REACH] = {"past_reach", 1, TRAIT_INPUT | TRAIT_INDEXED, VARIES_STATE | VARIES_PAST},
     [OP_NAMED] = {"named", 1, 0},
     [OP_NEGATE] = {"-", 1, 0},
     [OP_ADD] = {"+", 2, 0},
@@ -55,6 +73,7 @@ static const OpInfo ops[OP_COUNT] = {
     [OP_ERF] = {"erf", 1, TRAIT_FUNCTION},
     [OP_ADVANCE] = {"advance", 3, 0},
     [OP_FMA] = {"fused", 3, 0},
+    [OP_FINITE] = {"finite_part", 1, 0},
     [OP_FAST_EXP2] = {"fast_exp2", 1, 0},
     [OP_FAST_RECIPROCAL] = {"fast_reciprocal", 1, 0},
     [OP_FAST_LOG2] = {"fast_log2", 1, 0},
@@ -62,10 +81,11 @@ static const OpInfo ops[OP_COUNT] = {
     [OP_FAST_SQRT] = {"fast_sqrt", 1, 0},
     [OP_FAST_SIN] = {"fast_sin", 1, 0},
     [OP_FAST_COS] = {"fast_cos", 1, 0},
-    [OP_STEPS_SINCE] = {"steps_since", 1, TRAIT_INPUT | TRAIT_CLOCK},
-    [OP_STEP_REACHED] = {"step_reached", 1, TRAIT_INPUT | TRAIT_CLOCK | TRAIT_TRUTH},
-    [OP_PHASE] = {"phase", 2, TRAIT_INPUT | TRAIT_CLOCK},
-    [OP_PHASE_BELOW] = {"phase_below", 3, TRAIT_INPUT | TRAIT_CLOCK | TRAIT_TRUTH},
+    [OP_STEPS_SINCE] = {"steps_since", 1, TRAIT_INPUT | TRAIT_CLOCK, VARIES_TIME},
+    [OP_STEP_BITS] = {"step_bits", 1, TRAIT_INPUT | TRAIT_CLOCK, VARIES_TIME},
+    [OP_STEP_REACHED] = {"step_reached", 1, TRAIT_INPUT | TRAIT_CLOCK | TRAIT_TRUTH, VARIES_TIME},
+    [OP_PHASE] = {"phase", 2, TRAIT_INPUT | TRAIT_CLOCK, VARIES_TIME},
+    [OP_PHASE_BELOW] = {"phase_below", 3, TRAIT_INPUT | TRAIT_CLOCK | TRAIT_TRUTH, VARIES_TIME},
 };
 
 const OpInfo *op_info(Op op)
@@ -144,6 +164,8 @@ double op_value(Op op, const double args[MAX_ARGS])
         return fma(b, args[2], a);
     case OP_FMA:
         return fma(a, b, args[2]);
+    case OP_FINITE:
+        return isfinite(a) ? a : 0;
     case OP_FAST_RECIPROCAL:
         return 1 / a;
     default:

@@ -4,19 +4,44 @@
 #include <stdbool.h>
 
 typedef enum {
-    // Leaves. `index` says which state, fixed slot or sweep axis.
+    // Leaves. `index` says which slot, sweep axis, list of values or measure's reading.
     OP_CONSTANT,
     OP_TIME,
     OP_STATE,
     OP_FIXED,
     OP_SELF_INDEX,
+    OP_ELEMENT, // its number through all copies
     OP_SWEPT,
+    OP_LISTED,
+    OP_READING,
+    // What a stage is handed beside the element: an entry of `given`, or of `result` before it is assigned.
+    OP_GIVEN,
+    OP_RESULT,
 
     // Random draws, told apart by `index`. OP_NORMAL_BETWEEN is a standard normal within its two arguments.
     OP_UNIFORM,
     OP_NORMAL,
     OP_NORMAL_BETWEEN,
     OP_POISSON,
+
+    // The same, drawn afresh on every step. The last two take a uniform draw before their other arguments.
+    OP_NOISE,
+    OP_STEP_UNIFORM,
+    OP_STEP_NORMAL,
+    OP_STEP_NORMAL_BETWEEN,
+    OP_STEP_POISSON,
+
+    // Of the table that starts at `index`: its value, its slope, and the knots up to the argument.
+    OP_TABLE,
+    OP_TABLE_SLOPE,
+    OP_TABLE_KNOTS,
+
+    // (x, tau) as written. The rest read the history of the delayed state `index`: kernels/history.cl.
+    OP_DELAY,
+    OP_PAST_STEP,
+    OP_PAST,
+    OP_PAST_SLOPE,
+    OP_PAST_REACH,
 
     // Its argument under a name. It holds folding off until limits are taken, since 0/0 cannot be unfolded.
     OP_NAMED,
@@ -68,6 +93,7 @@ typedef enum {
 
     // What tuning emits: kernels/maths.cl.
     OP_FMA,
+    OP_FINITE, // its argument, or 0 where that is not finite
     OP_FAST_EXP2,
     OP_FAST_RECIPROCAL,
     OP_FAST_LOG2,
@@ -78,6 +104,7 @@ typedef enum {
 
     // Functions of the step count, whose arguments are whole numbers: kernels/clock.cl.
     OP_STEPS_SINCE,
+    OP_STEP_BITS,
     OP_STEP_REACHED,
     OP_PHASE,
     OP_PHASE_BELOW,
@@ -95,12 +122,23 @@ typedef enum {
     TRAIT_KINKS = 1 << 4,    // continuous, but not smooth
     TRAIT_BOUNDED = 1 << 5,  // the last bit of its first argument can leave its domain
     TRAIT_CLOCK = 1 << 6,
+    TRAIT_INDEXED = 1 << 7, // its device function takes the element, the step and `index` first
 } Trait;
+
+typedef enum {
+    VARIES_COPY = 1 << 0,
+    VARIES_ELEMENT = 1 << 1,
+    VARIES_TIME = 1 << 2,
+    VARIES_STATE = 1 << 3,
+    VARIES_DRAW = 1 << 4, // at random, from step to step
+    VARIES_PAST = 1 << 5,
+} Varies;
 
 typedef struct {
     const char *name;
     int arity;
     unsigned traits;
+    unsigned varies; // whatever its arguments do
 } OpInfo;
 
 const OpInfo *op_info(Op op);

@@ -19,6 +19,22 @@ const Node *rewrite(Rewriter *rewriter, const Node *node)
     return result;
 }
 
+NodeList rewrite_all(Rewriter *rewriter, NodeList nodes)
+{
+    NodeList results = {0};
+    FOR_EACH(node, nodes)
+        PUSH(rewriter->graph->arena, results, rewrite(rewriter, *node));
+    return results;
+}
+
+NodeList with_zeros(Graph *graph, NodeList nodes, NodeList zeroed)
+{
+    Rewriter rewriter = {.graph = graph};
+    FOR_EACH(node, zeroed)
+        rewrite_as(&rewriter, *node, graph_constant(graph, 0));
+    return rewrite_all(&rewriter, nodes);
+}
+
 static const Node *without_name(Rewriter *rewriter, const Node *node, const Node *const args[MAX_ARGS])
 {
     return node->op == OP_NAMED ? graph_label(args[0], node->label) : graph_rebuild(rewriter->graph, node, args);
@@ -46,6 +62,14 @@ void ordering_add(Arena *arena, Ordering *ordering, const Node *root)
         PUSH(arena, ordering->nodes, root);
     }
     entry->uses++;
+}
+
+Ordering ordering_of(Arena *arena, NodeList roots)
+{
+    Ordering ordering = {0};
+    FOR_EACH(root, roots)
+        ordering_add(arena, &ordering, *root);
+    return ordering;
 }
 
 size_t ordering_uses(const Ordering *ordering, const Node *node)

@@ -20,6 +20,9 @@ struct Rewriter {
 const Node *rewrite(Rewriter *rewriter, const Node *node);
 // Settles what `node` becomes, whatever the rule says.
 void rewrite_as(Rewriter *rewriter, const Node *node, const Node *replacement);
+NodeList rewrite_all(Rewriter *rewriter, NodeList nodes);
+// Each of `nodes`, with every one of `zeroed` replaced by 0.
+NodeList with_zeros(Graph *graph, NodeList nodes, NodeList zeroed);
 // Takes out every OP_NAMED, which lets constants fold.
 Rewriter folding_rewriter(Graph *graph);
 
@@ -30,6 +33,7 @@ typedef struct {
 } Ordering;
 
 void ordering_add(Arena *arena, Ordering *ordering, const Node *root);
+Ordering ordering_of(Arena *arena, NodeList roots);
 // How many nodes and roots refer to it.
 size_t ordering_uses(const Ordering *ordering, const Node *node);
 size_t ordering_position(const Ordering *ordering, const Node *node);

@@ -24,12 +24,12 @@ static Term tuned(Tuner *tuner, const Node *node);
 
 static bool keeps_argument(const Node *node, int position)
 {
-    return op_has(node->op, TRAIT_JUMPS) || (position == 0 && (node->op == OP_IF || op_has(node->op, TRAIT_BOUNDED)));
+    return op_has(node->op, TRAIT_JUMPS | TRAIT_INDEXED) || (position == 0 && (node->op == OP_IF || op_has(node->op, TRAIT_BOUNDED)));
 }
 
 static bool is_settled(const Node *node)
 {
-    return node_is_fixed(node) || op_has(node->op, TRAIT_INPUT);
+    return node_is_fixed(node) || node_arity(node) == 0 || op_has(node->op, TRAIT_CLOCK);
 }
 
 static Exponential exponential_in(const Node *node)
@@ -127,7 +127,7 @@ static Term call_term(Tuner *tuner, const Node *node, Op op)
     for (int i = 0; i < node_arity(node); i++)
         args[i] =
             keeps_argument(node, i) ? rewrite(&tuner->as_written, node->args[i]) : tuned_value(tuner, node->args[i]);
-    return term_of(&tuner->algebra, graph_node(tuner->algebra.graph, op, 0, args));
+    return term_of(&tuner->algebra, graph_node(tuner->algebra.graph, op, node->index, args));
 }
 
 static Term power_term(Tuner *tuner, const Node *node)
@@ -214,9 +214,7 @@ static Term tuned(Tuner *tuner, const Node *node)
 // Arithmetic kept as written reads a method's inner states as tuned.
 static void settle_inner_states(Tuner *tuner, NodeList roots)
 {
-    Ordering ordering = {0};
-    FOR_EACH(root, roots)
-        ordering_add(tuner->algebra.graph->arena, &ordering, *root);
+    Ordering ordering = ordering_of(tuner->algebra.graph->arena, roots);
     FOR_EACH(node, ordering.nodes)
         if ((*node)->op == OP_ADVANCE)
             rewrite_as(&tuner->as_written, *node, tuned_value(tuner, *node));

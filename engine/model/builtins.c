@@ -14,7 +14,7 @@ static const Node *plain(const BuiltinCall *call, Op op)
     const Node *args[MAX_ARGS] = {0};
     for (size_t i = 0; i < call->args.count; i++)
         args[i] = call->args.items[i];
-    return graph_node(call->graph, op, op_has(op, TRAIT_INPUT) ? call->draw : 0, args);
+    return graph_node(call->graph, op, 0, args);
 }
 
 static const Node *extreme(const BuiltinCall *call, Op op)
@@ -52,11 +52,28 @@ static const Node *pulse(const BuiltinCall *call, Op op)
     return APPLY(graph, op, started, running);
 }
 
+static const Node *draw(const BuiltinCall *call, Op op, const Node *first, const Node *second)
+{
+    Graph *graph = call->graph;
+    if (!call->per_step)
+        return graph_node(graph, op, call->draw, (const Node *[MAX_ARGS]){first, second});
+    const Node *drawn = graph_leaf(graph, op == OP_NORMAL ? OP_STEP_NORMAL : OP_STEP_UNIFORM, call->draw);
+    if (!first)
+        return drawn;
+    return graph_node(graph, op == OP_POISSON ? OP_STEP_POISSON : OP_STEP_NORMAL_BETWEEN, call->draw,
+                      (const Node *[MAX_ARGS]){drawn, first, second});
+}
+
+static const Node *poisson(const BuiltinCall *call, Op op)
+{
+    return draw(call, op, call->args.items[0], NULL);
+}
+
 static const Node *uniform(const BuiltinCall *call, Op op)
 {
     Graph *graph = call->graph;
     const Node *const *args = call->args.items;
-    const Node *share = graph_leaf(graph, op, call->draw);
+    const Node *share = draw(call, op, NULL, NULL);
     if (call->args.count == 0)
         return share;
     return graph_add(graph, args[0], graph_multiply(graph, graph_subtract(graph, args[1], args[0]), share));
@@ -66,14 +83,14 @@ static const Node *normal(const BuiltinCall *call, Op op)
 {
     Graph *graph = call->graph;
     const Node *const *args = call->args.items;
-    const Node *standard = graph_leaf(graph, op, call->draw);
+    const Node *standard = draw(call, op, NULL, NULL);
     if (call->args.count == 0)
         return standard;
     if (call->args.count == 4) {
         const Node *bounds[MAX_ARGS] = {0};
         for (int i = 0; i < 2; i++)
             bounds[i] = graph_divide(graph, graph_subtract(graph, args[2 + i], args[0]), args[1]);
-        standard = graph_node(graph, OP_NORMAL_BETWEEN, call->draw, bounds);
+        standard = draw(call, OP_NORMAL_BETWEEN, bounds[0], bounds[1]);
     }
     return graph_add(graph, args[0], graph_multiply(graph, args[1], standard));
 }
@@ -87,7 +104,8 @@ static const Builtin composed[] = {
     {"uniform", "uniform() or uniform(low, high)", TAKES(0) | TAKES(2), true, OP_UNIFORM, uniform},
     {"normal", "normal(), normal(mean, sd) or normal(mean, sd, low, high)", TAKES(0) | TAKES(2) | TAKES(4), true,
      OP_NORMAL, normal},
-    {"poisson", "poisson(mean)", TAKES(1), true, OP_POISSON, plain},
+    {"poisson", "poisson(mean)", TAKES(1), true, OP_POISSON, poisson},
+    {"delay", "delay(x, tau)", TAKES(2), false, OP_DELAY, plain},
 };
 
 bool builtin_find(const char *name, Builtin *builtin)

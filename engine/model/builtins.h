@@ -8,6 +8,7 @@ typedef struct {
     Graph *graph;
     NodeList args;
     uint32_t draw;  // tells this call's random draw from every other
+    bool per_step;  // or once per element
     double epsilon; // of the run's precision
 } BuiltinCall;
 

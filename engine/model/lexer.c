@@ -5,7 +5,7 @@
 
 static const char *const keywords[] = {"param", "state", "noise", "table", "event", "next", "when",
                                        "do",    "hold",  "for",   "and",   "or",    "not",  "if"};
-static const char *const long_symbols[] = {"**", "<=", ">=", "==", "!="};
+static const char *const long_symbols[] = {"**", "<=", ">=", "==", "!=", "+=", "-=", "*=", "/="};
 
 Lexer lexer_new(Span input)
 {
@@ -73,8 +73,20 @@ bool is_free_name(const char *text)
            !same_text(text, "dt") && !starts_with(text, "self.");
 }
 
-static TokenKind classify(const char *text, size_t *length)
+// Elsewhere an apostrophe marks a derivative.
+static size_t string_length(const char *text)
 {
+    if (*text != '\'' && *text != '"')
+        return 0;
+    size_t inside = strcspn(text + 1, *text == '"' ? "\"\n" : "'\n");
+    return text[1 + inside] == *text ? inside + 2 : 0;
+}
+
+static TokenKind classify(const char *text, bool after_equals, size_t *length)
+{
+    *length = after_equals ? string_length(text) : 0;
+    if (*length)
+        return TOKEN_STRING;
     *length = number_length(text);
     if (*length)
         return TOKEN_NUMBER;
@@ -119,13 +131,14 @@ Token lexer_next(Lexer *lexer)
     if (lexer->at >= end)
         return token;
     token.where.offset = lexer->at;
-    token.kind = classify(span_chars(token.where), &token.where.length);
+    token.kind = classify(span_chars(token.where), lexer->after_equals, &token.where.length);
     if (token.where.length > end - lexer->at)
         token.where.length = end - lexer->at;
     lexer->at += token.where.length;
     lexer->open_brackets += token_is(token, "(") - (token_is(token, ")") && lexer->open_brackets > 0);
     lexer->continues = token.kind == TOKEN_SYMBOL
                            ? !token_is(token, ")") && !token_is(token, "'")
-                           : token_is(token, "and") || token_is(token, "or") || token_is(token, "not");
+                           : token_is(token, "and") || token_is(token, "or") || token_is(token, "not") || token_is(token, "when") || token_is(token, "do");
+    lexer->after_equals = token_is(token, "=");
     return token;
 }

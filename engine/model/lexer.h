@@ -11,6 +11,7 @@ typedef enum {
     TOKEN_KEYWORD,
     TOKEN_SYMBOL,
     TOKEN_UNIT,
+    TOKEN_STRING,
     TOKEN_STRAY, // a character with no meaning here
 } TokenKind;
 
@@ -24,6 +25,7 @@ typedef struct {
     size_t at;
     int open_brackets;
     bool continues; // the last token cannot end a statement
+    bool after_equals;
 } Lexer;
 
 Lexer lexer_new(Span input);

@@ -11,9 +11,46 @@ const char *declaration_noun(DeclarationKind kind)
 {
     static const char *const nouns[] = {
         [DECLARE_PARAMETER] = "parameter", [DECLARE_STATE] = "state",           [DECLARE_DEFINITION] = "definition",
-        [DECLARE_FUNCTION] = "function",   [DECLARE_DERIVATIVE] = "derivative", [DECLARE_TIME] = "unit",
+        [DECLARE_FUNCTION] = "function",   [DECLARE_DERIVATIVE] = "derivative", [DECLARE_NEXT] = "next value", [DECLARE_NOISE] = "noise", [DECLARE_TABLE] = "table", [DECLARE_EVENT] = "event", [DECLARE_TIME] = "unit",
     };
     return nouns[kind];
+}
+
+bool is_value(const Declaration *declaration)
+{
+    return declaration->kind != DECLARE_FUNCTION && declaration->kind != DECLARE_TABLE && declaration->kind != DECLARE_EVENT;
+}
+
+static bool is_equation(const Declaration *statement)
+{
+    return statement->kind == DECLARE_DERIVATIVE || statement->kind == DECLARE_NEXT;
+}
+
+const Declaration *model_first(const Model *model, DeclarationKind kind)
+{
+    FOR_EACH(declaration, model->declarations)
+        if ((*declaration)->kind == kind)
+            return *declaration;
+    return NULL;
+}
+
+Declaration *model_require(Arena *arena, const Model *model, DeclarationKind kind, const char *name, Span where,
+                           Diagnostics *diagnostics)
+{
+    Declaration *found = model_find(model, name);
+    if (found && found->kind == kind)
+        return found;
+    Suggestion suggestion = {.typed = name};
+    FOR_EACH(other, model->declarations)
+        if ((*other)->kind == kind && !enough_mistakes(diagnostics))
+            suggestion_offer(&suggestion, (*other)->name);
+    if (found)
+        report_error(diagnostics, where, "'%s' is %s, not %s", name, with_article(arena, declaration_noun(found->kind)),
+                     with_article(arena, declaration_noun(kind)));
+    else
+        report_error(diagnostics, where, "the model has no %s '%s'%s", declaration_noun(kind), name,
+                     suggestion_text(arena, &suggestion));
+    return NULL;
 }
 
 static void declare(Arena *arena, Model *model, Declaration statement)
@@ -22,7 +59,7 @@ static void declare(Arena *arena, Model *model, Declaration statement)
     if (place) {
         statement.position = place->position;
         statement.unit = statement.unit ? statement.unit : place->unit;
-        statement.derivative = statement.kind == DECLARE_STATE ? place->derivative : NULL;
+        statement.equation = statement.kind == DECLARE_STATE ? place->equation : NULL;
     } else {
         place = NEW(arena, Declaration);
         statement.position = model->declarations.count;
@@ -32,23 +69,22 @@ static void declare(Arena *arena, Model *model, Declaration statement)
     *place = statement;
 }
 
-static bool attach_derivative(Arena *arena, Model *model, const Declaration *derivative, Diagnostics *diagnostics)
+static bool attach_equation(Arena *arena, Model *model, const Declaration *equation, Diagnostics *diagnostics)
 {
-    const char *name = derivative->name;
+    const char *name = equation->name;
     Declaration *state = model_find(model, name);
     if (state && state->kind == DECLARE_STATE) {
-        state->derivative = derivative;
+        state->equation = equation;
         return true;
     }
     if (state)
-        return report_error(diagnostics, derivative->where,
-                            "'%s' is a %s, so it has no derivative; declare it as 'state %s = ...'", name,
-                            declaration_noun(state->kind), name);
+        return report_error(diagnostics, equation->where,
+                            "'%s' is %s, so it has no %s; declare it as 'state %s = ...'", name, with_article(arena, declaration_noun(state->kind)), declaration_noun(equation->kind), name);
     Suggestion suggestion = {.typed = name};
     FOR_EACH(other, model->declarations)
-        if ((*other)->kind == DECLARE_STATE && !(*other)->derivative)
+        if ((*other)->kind == DECLARE_STATE && !(*other)->equation)
             suggestion_offer(&suggestion, (*other)->name);
-    return report_error(diagnostics, derivative->where, "'%s' needs an initial value, as in 'state %s = 0'%s", name,
+    return report_error(diagnostics, equation->where, "'%s' needs an initial value, as in 'state %s = 0'%s", name,
                         name, suggestion_text(arena, &suggestion));
 }
 
@@ -57,7 +93,7 @@ static bool repeats(Arena *arena, Map *seen, const Declaration *statement, Diagn
     const Declaration *earlier = map_get_name(seen, statement->name);
     if (earlier)
         report_error(diagnostics, statement->where, "'%s' already has a %s, on line %zu", statement->name,
-                     earlier->kind == DECLARE_DERIVATIVE || earlier->kind == DECLARE_TIME
+                     is_equation(earlier) || earlier->kind == DECLARE_TIME
                          ? declaration_noun(earlier->kind)
                          : "value",
                      span_line(earlier->where));
@@ -70,10 +106,10 @@ bool model_add(Arena *arena, Model *model, Statements statements, Diagnostics *d
 {
     size_t mistakes = diagnostics->mistakes;
     Map values = {0};
-    Map derivatives = {0};
+    Map equations = {0};
     Map time = {0};
     FOR_EACH(statement, statements) {
-        if (enough_mistakes(diagnostics) || statement->kind == DECLARE_DERIVATIVE ||
+        if (enough_mistakes(diagnostics) || is_equation(statement) ||
             repeats(arena, statement->kind == DECLARE_TIME ? &time : &values, statement, diagnostics))
             continue;
         if (statement->kind == DECLARE_TIME)
@@ -82,9 +118,9 @@ bool model_add(Arena *arena, Model *model, Statements statements, Diagnostics *d
             declare(arena, model, *statement);
     }
     FOR_EACH(statement, statements)
-        if (!enough_mistakes(diagnostics) && statement->kind == DECLARE_DERIVATIVE &&
-            !repeats(arena, &derivatives, statement, diagnostics))
-            attach_derivative(arena, model, statement, diagnostics);
+        if (!enough_mistakes(diagnostics) && is_equation(statement) &&
+            !repeats(arena, &equations, statement, diagnostics))
+            attach_equation(arena, model, statement, diagnostics);
     return diagnostics->mistakes == mistakes;
 }
 

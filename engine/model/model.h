@@ -5,18 +5,26 @@
 #include "base/map.h"
 #include "graph/ops.h"
 
-typedef enum { EXPR_NUMBER, EXPR_NAME, EXPR_DERIVATIVE, EXPR_CALL, EXPR_OPERATION } ExprKind;
+typedef enum { EXPR_NUMBER, EXPR_NAME, EXPR_DERIVATIVE, EXPR_CALL, EXPR_OPERATION, EXPR_LEAF } ExprKind;
 
 typedef struct Expr Expr;
+typedef LIST(const Expr *) ExprList;
 
 struct Expr {
     ExprKind kind;
     Span where;
     double number;
     const char *name; // also of the function called, or the state whose derivative this is
-    Op op;
-    LIST(const Expr *) args;
+    Op op;        // also of a leaf, which stands for a value from outside the language
+    size_t index; // of a leaf
+    ExprList args;
+    const Expr *window; // in the call of a measure, what follows `when`
 };
+
+typedef struct {
+    const Expr *target; // a name
+    const Expr *value;
+} Action;
 
 typedef enum {
     DECLARE_PARAMETER,
@@ -24,6 +32,10 @@ typedef enum {
     DECLARE_DEFINITION,
     DECLARE_FUNCTION,
     DECLARE_DERIVATIVE,
+    DECLARE_NEXT,
+    DECLARE_NOISE,
+    DECLARE_TABLE,
+    DECLARE_EVENT,
     DECLARE_TIME,
 } DeclarationKind;
 
@@ -34,9 +46,14 @@ struct Declaration {
     const char *name;
     Span where;
     const char *unit;  // or NULL
-    const Expr *value; // of a state, its initial value
+    const Expr *value; // of a state, its initial value; of an event, its condition
     StringList arguments;
-    const Declaration *derivative;
+    const Declaration *equation; // a state's derivative or next value
+    LIST(Action) actions;
+    ExprList held;    // the states that an event's hold keeps
+    const Expr *hold; // how long that lasts, or NULL
+    Span file;        // a table's
+    size_t table_start;
     const Declaration *replaces; // where `set` gave the value
     bool swept;                  // the value is then that of this axis
     size_t axis;
@@ -46,7 +63,7 @@ struct Declaration {
 typedef LIST(Declaration) Statements;
 
 typedef struct {
-    LIST(Declaration *) declarations; // in the order first written; derivatives hang on their states
+    LIST(Declaration *) declarations; // in the order first written; equations hang on their states
     Map by_name;
     const char *time_unit; // or NULL
 } Model;
@@ -56,3 +73,9 @@ bool model_add(Arena *arena, Model *model, Statements statements, Diagnostics *d
 Model model_copy(Arena *arena, const Model *model);
 Declaration *model_find(const Model *model, const char *name);
 const char *declaration_noun(DeclarationKind kind);
+// Whether an expression may name it.
+bool is_value(const Declaration *declaration);
+const Declaration *model_first(const Model *model, DeclarationKind kind);
+// Reports it, with the nearest name, if the model has none of this kind.
+Declaration *model_require(Arena *arena, const Model *model, DeclarationKind kind, const char *name, Span where,
+                           Diagnostics *diagnostics);

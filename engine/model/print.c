@@ -58,7 +58,13 @@ void print_expression(Text *out, const Expr *expr)
             text_add(out, i ? ", " : "");
             print_expression(out, expr->args.items[i]);
         }
+        if (expr->window) {
+            text_add(out, " when ");
+            print_expression(out, expr->window);
+        }
         text_add(out, ")");
+        break;
+    case EXPR_LEAF: // whoever made it knows how it was written
         break;
     case EXPR_OPERATION:
         if (expr->args.count == 2)

@@ -13,6 +13,7 @@ typedef enum { UNSEEN, UNDER_WAY, DONE } Progress;
 typedef struct {
     Progress progress;
     const Node *node; // NULL if it has a mistake
+    uint32_t draws_made;
 } Entry;
 
 typedef struct Frame Frame;
@@ -30,7 +31,7 @@ struct Resolver {
     Graph *graph;
     Scope scope;
     Diagnostics *diagnostics;
-    Map entries;         // of declarations; for a state, of its written initial value
+    Map entries;         // of declarations and their parts; for a state, of its written initial value
     Map initial_entries; // of states
     Map reported;        // expressions, since a function's body is read at every call
     Map draws;
@@ -61,7 +62,7 @@ __attribute__((format(printf, 3, 4))) static const Node *mistake(Resolver *resol
     return NULL;
 }
 
-static Entry *entry_in(Resolver *resolver, Map *entries, const Declaration *declaration)
+static Entry *entry_in(Resolver *resolver, Map *entries, const void *declaration)
 {
     Entry *entry = map_get(entries, declaration);
     if (!entry) {
@@ -89,6 +90,19 @@ static const Node *report_cycle(Resolver *resolver, const Frame *frame, const De
                    start->kind == DECLARE_STATE ? "the initial value of " : "", start->name, name, chain);
 }
 
+// Numbered by its owner's name, so that a change elsewhere in the model leaves the draw as it was.
+static uint32_t number_draw(Resolver *resolver, const Frame *frame)
+{
+    Arena *arena = resolver->graph->arena;
+    const char *key =
+        arena_printf(arena, "%s %d %u", shown_name(arena, frame->owner), frame->owner->replaces != NULL, (*frame->draws_made)++);
+    uint32_t *draw = NEW(arena, uint32_t);
+    for (*draw = (uint32_t)hash_bytes(key, strlen(key)); map_get_bytes(&resolver->draws, draw, sizeof *draw);)
+        ++*draw;
+    map_put_bytes(arena, &resolver->draws, draw, sizeof *draw, draw);
+    return *draw;
+}
+
 static const Node *written_value(Resolver *resolver, const Frame *caller, const Declaration *declaration,
                                  const Expr *named_at)
 {
@@ -98,10 +112,10 @@ static const Node *written_value(Resolver *resolver, const Frame *caller, const 
         return report_cycle(resolver, caller, declaration, named_at);
     if (entry->progress == UNSEEN) {
         entry->progress = UNDER_WAY;
-        uint32_t draws_made = 0;
-        Frame frame = {caller, declaration, declaration, NULL, &draws_made};
+        Frame frame = {caller, declaration, declaration, NULL, &entry->draws_made};
         const Node *node = declaration->swept ? graph_leaf(graph, OP_SWEPT, declaration->axis)
-                                              : resolve(resolver, &frame, declaration->value);
+                           : declaration->value ? resolve(resolver, &frame, declaration->value)
+                                                : graph_leaf(graph, OP_NOISE, number_draw(resolver, &frame));
         bool is_label = declaration->kind == DECLARE_PARAMETER || declaration->kind == DECLARE_DEFINITION;
         *entry = (Entry){DONE, node ? graph_named(graph, node, is_label ? declaration->name : NULL) : NULL};
     }
@@ -138,7 +152,7 @@ static const Node *check_time_use(Resolver *resolver, const Frame *frame, const 
 static void offer_declared(Suggestion *suggestion, const Model *model, bool functions)
 {
     FOR_EACH(declaration, model->declarations)
-        if (((*declaration)->kind == DECLARE_FUNCTION) == functions)
+        if (is_value(*declaration) != functions)
             suggestion_offer(suggestion, (*declaration)->name);
 }
 
@@ -174,7 +188,7 @@ static const Node *built_in_name(Resolver *resolver, const Frame *frame, const E
     if (same_text(expr->name, "t"))
         return check_time_use(resolver, frame, expr, graph_leaf(graph, OP_TIME, 0));
     if (same_text(expr->name, "dt"))
-        return isnan(scope->dt) ? mistake(resolver, expr, "'dt' has no value here") : graph_constant(graph, scope->dt);
+        return isnan(scope->dt) ? mistake(resolver, expr, "'dt' has no value here; the run file must set it") : graph_constant(graph, scope->dt);
     if (!same_text(expr->name, "self.index") && !same_text(expr->name, "self.count"))
         return unknown_name(resolver, frame, expr);
     if (scope->count == 0)
@@ -185,10 +199,12 @@ static const Node *built_in_name(Resolver *resolver, const Frame *frame, const E
 
 static const Node *declared_name(Resolver *resolver, const Frame *frame, const Expr *expr, const Declaration *found)
 {
-    if (found->kind == DECLARE_FUNCTION)
-        return mistake(resolver, expr, "'%s' is a function; call it as %s(...)", found->name, found->name);
+    if (found->kind == DECLARE_EVENT)
+        return mistake(resolver, expr, "'%s' is an event, which has no value; a measure can take count(%s)", found->name, found->name);
+    if (!is_value(found))
+        return mistake(resolver, expr, "'%s' is a %s; call it as %s(...)", found->name, declaration_noun(found->kind), found->name);
     const Node *node = value_of(resolver, frame, found, expr);
-    if (node && (node->varies & VARIES_STATE) && in_own_parameter(frame) && found->kind != DECLARE_PARAMETER)
+    if (node && (node->varies & (VARIES_STATE | VARIES_DRAW)) && in_own_parameter(frame) && found->kind != DECLARE_PARAMETER)
         return mistake(resolver, expr, "the parameter '%s' cannot depend on '%s', which changes; leave out 'param'",
                        frame->owner->name, found->name);
     return node;
@@ -214,7 +230,7 @@ static const Node *name(Resolver *resolver, const Frame *frame, const Expr *expr
 
 static const Node *derivative_of(Resolver *resolver, const Frame *frame, const Declaration *state, const Expr *expr)
 {
-    return state->derivative ? written_value(resolver, frame, state->derivative, expr)
+    return state->equation ? written_value(resolver, frame, state->equation, expr)
                              : graph_constant(resolver->graph, 0);
 }
 
@@ -224,31 +240,17 @@ static const Node *primed_name(Resolver *resolver, const Frame *frame, const Exp
     if (!state)
         return unknown_name(resolver, frame, expr);
     if (state->kind != DECLARE_STATE)
-        return mistake(resolver, expr, "'%s' is a %s, so it has no derivative", state->name,
-                       declaration_noun(state->kind));
+        return mistake(resolver, expr, "'%s' is %s, so it has no derivative", state->name, with_article(resolver->graph->arena, declaration_noun(state->kind)));
+    if (state->equation && state->equation->kind == DECLARE_NEXT)
+        return mistake(resolver, expr, "'%s' follows a map, so it has no derivative", state->name);
     if (in_own_parameter(frame))
         return declared_name(resolver, frame, expr, state);
     return derivative_of(resolver, frame, state, expr);
 }
 
-// Numbered by its owner's name, so that a change elsewhere in the model leaves the draw as it was.
-static uint32_t number_draw(Resolver *resolver, const Frame *frame)
-{
-    Arena *arena = resolver->graph->arena;
-    const char *key =
-        arena_printf(arena, "%s %d %u", frame->owner->name, frame->owner->replaces != NULL, (*frame->draws_made)++);
-    uint32_t *draw = NEW(arena, uint32_t);
-    for (*draw = (uint32_t)hash_bytes(key, strlen(key)); map_get_bytes(&resolver->draws, draw, sizeof *draw);)
-        ++*draw;
-    map_put_bytes(arena, &resolver->draws, draw, sizeof *draw, draw);
-    return *draw;
-}
-
 static const Node *call_builtin(Resolver *resolver, const Frame *frame, const Expr *expr, NodeList args)
 {
     Builtin builtin;
-    if (same_text(expr->name, "delay"))
-        return mistake(resolver, expr, "'delay' is not supported in this version");
     if (!builtin_find(expr->name, &builtin)) {
         Suggestion suggestion = {.typed = same_text(expr->name, "ln") ? "log" : expr->name};
         offer_declared(&suggestion, resolver->scope.model, true);
@@ -260,29 +262,31 @@ static const Node *call_builtin(Resolver *resolver, const Frame *frame, const Ex
     if (!builtin_takes(&builtin, args.count))
         return mistake(resolver, expr, "'%s' is given %zu argument%s, but takes %s", expr->name, args.count,
                        plural((double)args.count), builtin.forms);
-    BuiltinCall call = {resolver->graph, args, 0, precision_epsilon(resolver->scope.precision)};
+    BuiltinCall call = {resolver->graph, args, 0, false, precision_epsilon(resolver->scope.precision)};
     if (builtin.draws) {
         if (!frame->owner || resolver->scope.count == 0)
             return mistake(resolver, expr, "a random draw has no value here; draw in 'set' or in the model");
-        bool per_step = frame->owner->kind == DECLARE_DEFINITION || frame->owner->kind == DECLARE_DERIVATIVE;
+        call.per_step = frame->owner->kind != DECLARE_PARAMETER && frame->owner->kind != DECLARE_STATE;
         FOR_EACH(arg, args)
-            per_step |= frame->owner->kind == DECLARE_PARAMETER && !node_is_fixed(*arg);
-        if (per_step)
-            return mistake(resolver, expr,
-                           "a new draw on every step is not supported in this version; a parameter or an initial "
-                           "value draws once per element");
+            call.per_step |= frame->owner->kind == DECLARE_PARAMETER && !node_is_fixed(*arg);
         call.draw = number_draw(resolver, frame);
     }
+    if (builtin.op == OP_DELAY && (args.items[0]->varies & VARIES_DRAW))
+        return mistake(resolver, expr, "noise and draws have no history; keep the value in a state, and delay that");
+    if (builtin.op == OP_DELAY && !args.items[1]->varies && !(args.items[1]->value >= 0))
+        return mistake(resolver, expr->args.items[1], "a delay cannot be negative");
     const Node *node = builtin.build(&call, builtin.op);
-    return same_text(expr->name, "pulse") ? check_time_use(resolver, frame, expr, node) : node;
+    return same_text(expr->name, "pulse") || builtin.op == OP_DELAY ? check_time_use(resolver, frame, expr, node) : node;
 }
 
 static const Node *call_declared(Resolver *resolver, const Frame *frame, const Expr *expr, const Declaration *function,
                                  NodeList args)
 {
+    if (function->kind == DECLARE_TABLE)
+        return args.count == 1 ? graph_node(resolver->graph, OP_TABLE, function->table_start, (const Node *[MAX_ARGS]){args.items[0]})
+                               : mistake(resolver, expr, "the table '%s' takes one argument", function->name);
     if (function->kind != DECLARE_FUNCTION)
-        return mistake(resolver, expr, "'%s' is a %s, not a function; a product needs '*'", function->name,
-                       declaration_noun(function->kind));
+        return mistake(resolver, expr, "'%s' is %s, not a function; a product needs '*'", function->name, with_article(resolver->graph->arena, declaration_noun(function->kind)));
     if (args.count != function->arguments.count)
         return mistake(resolver, expr, "'%s' is given %zu argument%s, but takes %zu", function->name, args.count,
                        plural((double)args.count), function->arguments.count);
@@ -313,6 +317,8 @@ static const Node *compound(Resolver *resolver, const Frame *frame, const Expr *
         return NULL;
     if (expr->kind == EXPR_OPERATION)
         return APPLY(resolver->graph, expr->op, args.items[0], args.count > 1 ? args.items[1] : NULL);
+    if (expr->window)
+        return mistake(resolver, expr->window, "only a measure of one argument takes 'when', as in min(V when t > 5)");
     const Declaration *function = model_find(resolver->scope.model, expr->name);
     return function ? call_declared(resolver, frame, expr, function, args) : call_builtin(resolver, frame, expr, args);
 }
@@ -332,7 +338,8 @@ static const Node *resolve(Resolver *resolver, const Frame *frame, const Expr *e
     const Node *node = NULL;
     if (++resolver->chain <= MAX_CHAIN)
         node = expr->kind == EXPR_NUMBER       ? graph_constant(resolver->graph, expr->number)
-               : expr->kind == EXPR_NAME       ? name(resolver, frame, expr)
+               : expr->kind == EXPR_LEAF ? graph_leaf(resolver->graph, expr->op, expr->index)
+ : expr->kind == EXPR_NAME ? name(resolver, frame, expr)
                : expr->kind == EXPR_DERIVATIVE ? primed_name(resolver, frame, expr)
                                                : compound(resolver, frame, expr);
     bool too_deep = resolver->chain-- > MAX_CHAIN || (node && node->depth > MAX_CHAIN);
@@ -349,7 +356,7 @@ const Node *resolve_value(Resolver *resolver, const Declaration *declaration)
     return settled(resolver, value_of(resolver, NULL, declaration, declaration->value));
 }
 
-const Node *resolve_derivative(Resolver *resolver, const Declaration *state)
+const Node *resolve_equation(Resolver *resolver, const Declaration *state)
 {
     return settled(resolver, derivative_of(resolver, NULL, state, state->value));
 }
@@ -357,6 +364,21 @@ const Node *resolve_derivative(Resolver *resolver, const Declaration *state)
 const Node *resolve_expression(Resolver *resolver, const Expr *expr)
 {
     return settled(resolver, resolve(resolver, &(Frame){0}, expr));
+}
+
+const Node *resolve_part(Resolver *resolver, const Declaration *owner, const Expr *expr)
+{
+    Entry *entry = entry_in(resolver, &resolver->entries, expr);
+    if (entry->progress == UNSEEN) {
+        Frame frame = {NULL, owner, owner, NULL, &entry_in(resolver, &resolver->entries, owner)->draws_made};
+        *entry = (Entry){DONE, settled(resolver, resolve(resolver, &frame, expr))};
+    }
+    return entry->node;
+}
+
+const Node *resolve_at_start(Resolver *resolver, const Node *node)
+{
+    return rewrite(&resolver->at_start, node);
 }
 
 const Node *resolve_initial_value(Resolver *resolver, const Declaration *state)
@@ -385,8 +407,12 @@ const Node *resolve_initial_value(Resolver *resolver, const Declaration *state)
 static const Node *at_start(Rewriter *rewriter, const Node *node, const Node *const args[MAX_ARGS])
 {
     Resolver *resolver = rewriter->context;
-    if (node->op == OP_TIME)
+    if (node->op == OP_TIME || node->op == OP_NOISE)
         return graph_constant(rewriter->graph, 0);
+    if (node->op == OP_DELAY)
+        return args[0];
+    if (node->op >= OP_STEP_UNIFORM && node->op <= OP_STEP_POISSON)
+        return graph_node(rewriter->graph, node->op - OP_STEP_UNIFORM + OP_UNIFORM, node->index, (const Node *[MAX_ARGS]){args[1], args[2]});
     if (node->op != OP_STATE)
         return graph_rebuild(rewriter->graph, node, args);
     const Node *value = resolve_initial_value(resolver, resolver->scope.model->declarations.items[node->index]);
@@ -403,6 +429,21 @@ static void check_function(Resolver *resolver, const Declaration *function)
     resolve(resolver, &(Frame){NULL, function, function, unknowns, &draws_made}, function->value);
 }
 
+static void check_event(Resolver *resolver, const Declaration *event)
+{
+    Arena *arena = resolver->graph->arena;
+    const Model *model = resolver->scope.model;
+    resolve_part(resolver, event, event->value);
+    FOR_EACH(action, event->actions)
+        if (model_require(arena, model, DECLARE_STATE, action->target->name, action->target->where, resolver->diagnostics))
+            resolve_part(resolver, event, action->value);
+    FOR_EACH(held, event->held)
+        model_require(arena, model, DECLARE_STATE, (*held)->name, (*held)->where, resolver->diagnostics);
+    const Node *hold = event->hold ? resolve_part(resolver, event, event->hold) : NULL;
+    if (hold && !hold->varies && !(hold->value >= 0))
+        mistake(resolver, event->hold, "a hold cannot be negative");
+}
+
 bool resolve_all(Resolver *resolver)
 {
     size_t mistakes = resolver->diagnostics->mistakes;
@@ -412,8 +453,10 @@ bool resolve_all(Resolver *resolver)
             check_function(resolver, declaration);
         } else if (declaration->kind == DECLARE_STATE) {
             resolve_initial_value(resolver, declaration);
-            resolve_derivative(resolver, declaration);
-        } else {
+            resolve_equation(resolver, declaration);
+        } else if (declaration->kind == DECLARE_EVENT) {
+            check_event(resolver, declaration);
+        } else if (declaration->kind != DECLARE_TABLE) {
             resolve_value(resolver, declaration);
         }
     }

@@ -19,9 +19,13 @@ Resolver *resolver_new(Graph *graph, Scope scope, Diagnostics *diagnostics);
 
 // Each reports its mistakes once and then gives NULL. A state is an OP_STATE leaf, indexed by its position.
 const Node *resolve_value(Resolver *resolver, const Declaration *declaration);
-const Node *resolve_derivative(Resolver *resolver, const Declaration *state);
+// Its derivative or its next value; 0 if it has neither.
+const Node *resolve_equation(Resolver *resolver, const Declaration *state);
+// One of the expressions of an event or a measure.
+const Node *resolve_part(Resolver *resolver, const Declaration *owner, const Expr *expr);
 // It varies with neither time nor state.
 const Node *resolve_initial_value(Resolver *resolver, const Declaration *state);
+const Node *resolve_at_start(Resolver *resolver, const Node *node);
 // An expression outside the model that may not draw at random.
 const Node *resolve_expression(Resolver *resolver, const Expr *expr);
 

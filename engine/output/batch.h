@@ -12,9 +12,13 @@ typedef struct {
     Precision precision;
     const void *values; // NaN is an empty cell
     size_t row_stride;  // in values
+    const char *const *labels; // where the values are places in this list of names, which ends with NULL
 } Column;
 
+typedef enum { TABLE_TRACES, TABLE_EVENTS, TABLE_MEASURES, TABLE_KINDS } TableKind;
+
 typedef struct {
+    TableKind table;
     LIST(Column) columns;
     int64_t first_row; // in the whole table
     int64_t rows;
@@ -31,3 +35,6 @@ static inline Column plain_column(const char *name, const char *unit, const doub
 {
     return (Column){name, unit, NULL, 1, PRECISION_DOUBLE, values, 1};
 }
+
+// Gives false to stop the run.
+typedef bool BatchTaker(void *context, const Batch *batch);

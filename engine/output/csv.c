@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { CELLS_PER_TASK = 2048, TASKS_WORTH_THREADS = 8 };
+enum { TASK_CHARS = 1 << 16, TASKS_WORTH_THREADS = 8 };
 
 void csv_write_text(FILE *file, const char *text)
 {
@@ -19,7 +19,7 @@ void csv_write_text(FILE *file, const char *text)
     fputs(quoted ? "\"" : "", file);
 }
 
-// Names come from the model language, so they hold nothing that CSV must quote.
+// Names and labels come from the model language, so they hold nothing that CSV must quote.
 static void write_header(FILE *file, const Batch *batch)
 {
     const char *separator = "";
@@ -44,7 +44,10 @@ static size_t format_cells(char *out, const Batch *batch, size_t width, size_t f
     size_t length = 0;
     for (size_t cell = first; cell < end; cell++) {
         double value = column_value(column, row, position);
-        length += isnan(value) ? 0 : format_number(out + length, value, column->precision);
+        if (column->labels)
+            length = (size_t)(stpcpy(out + length, column->labels[(size_t)value]) - out);
+        else if (!isnan(value))
+            length += format_number(out + length, value, column->precision);
         out[length++] = ',';
         if (++position < column->width)
             continue;
@@ -63,15 +66,20 @@ void csv_write_batch(FILE *file, const Batch *batch)
     if (batch->first_row == 0)
         write_header(file, batch);
     size_t width = 0;
-    FOR_EACH(column, batch->columns)
+    size_t longest = NUMBER_CHARS;
+    FOR_EACH(column, batch->columns) {
         width += column->width;
+        for (const char *const *label = column->labels; label && *label; label++)
+            longest = MAX(longest, strlen(*label) + 1);
+    }
+    size_t per_task = TASK_CHARS / longest;
     size_t cells = width * (size_t)batch->rows;
     locale_t locale = uselocale(NULL);
-#pragma omp parallel for ordered schedule(dynamic) if (cells > (size_t)TASKS_WORTH_THREADS * CELLS_PER_TASK)
-    for (size_t first = 0; first < cells; first += CELLS_PER_TASK) {
-        char text[CELLS_PER_TASK * NUMBER_CHARS];
+#pragma omp parallel for ordered schedule(dynamic) if (cells > TASKS_WORTH_THREADS * per_task)
+    for (size_t first = 0; first < cells; first += per_task) {
+        char text[TASK_CHARS];
         locale_t threads_own = uselocale(locale);
-        size_t length = format_cells(text, batch, width, first, MIN(first + CELLS_PER_TASK, cells));
+        size_t length = format_cells(text, batch, width, first, MIN(first + per_task, cells));
         uselocale(threads_own);
 #pragma omp ordered
         fwrite(text, 1, length, file);

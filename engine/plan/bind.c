@@ -6,16 +6,16 @@ Declaration *find_value(Arena *arena, const Model *model, const Model *parameter
 {
     Declaration *found = model_find(model, name.name);
     found = found ? found : model_find(parameters, name.name);
-    if (found && found->kind != DECLARE_FUNCTION)
+    if (found && is_value(found))
         return found;
     if (found) {
-        report_error(diagnostics, name.where, "'%s' is a function, not a value", name.name);
+        report_error(diagnostics, name.where, "'%s' is %s, not a value", name.name, with_article(arena, declaration_noun(found->kind)));
         return NULL;
     }
     Suggestion suggestion = {.typed = name.name};
     for (const Model *searched = model; searched; searched = searched == model ? parameters : NULL)
         FOR_EACH(declaration, searched->declarations)
-            if ((*declaration)->kind != DECLARE_FUNCTION && !enough_mistakes(diagnostics))
+            if (is_value(*declaration) && !enough_mistakes(diagnostics))
                 suggestion_offer(&suggestion, (*declaration)->name);
     report_error(diagnostics, name.where, "the model has no '%s'%s", name.name, suggestion_text(arena, &suggestion));
     return NULL;

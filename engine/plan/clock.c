@@ -47,7 +47,7 @@ static bool line_in_steps(const Clock *clock, const Node *node, Line *line)
     Graph *graph = clock->graph;
     if (!line_in_time(graph, node, line))
         return false;
-    line->slope = graph_scale(graph, clock->instant.dt, line->slope);
+    line->slope = graph_scale(graph, clock->instant.experiment->dt, line->slope);
     line->offset = graph_add(graph, line->offset, graph_scale(graph, clock->instant.fraction, line->slope));
     return true;
 }
@@ -202,7 +202,7 @@ static const Node *lower_mod(const Clock *clock, const Node *node, const Node *d
     if (!node_is_fixed(period) || !line_in_steps(clock, graph_divide(graph, node->args[0], period), &line))
         return NULL;
     // The subtraction gives rounder values, but late in a run only double precision has the digits for it.
-    if (clock->instant.precision == PRECISION_SINGLE)
+    if (clock->instant.experiment->precision == PRECISION_SINGLE)
         return graph_multiply(graph, period, fraction_of(clock, line));
     const Node *rest = graph_subtract(graph, dividend, graph_multiply(graph, period, floor_of(clock, line)));
     const Node *zero = constant(clock, 0);
@@ -214,7 +214,7 @@ static const Node *lower_wave(const Clock *clock, const Node *node)
 {
     Graph *graph = clock->graph;
     Line line;
-    if (clock->instant.precision != PRECISION_SINGLE ||
+    if (clock->instant.experiment->precision != PRECISION_SINGLE ||
         !line_in_steps(clock, graph_divide(graph, node->args[0], constant(clock, 2 * M_PI)), &line))
         return NULL;
     Line phase = phase_line(clock, line, false);
@@ -251,9 +251,46 @@ static const Node *lower_pattern(Clock *clock, const Node *node, const Node *con
     }
 }
 
+// A Brownian bridge splits a draw of the run with twice the step between this run's two steps.
+static const Node *lower_noise(const Clock *clock, const Node *noise)
+{
+    Graph *graph = clock->graph;
+    const Experiment *experiment = clock->instant.experiment;
+    const Node *draw = graph_leaf(graph, OP_STEP_NORMAL, noise->index);
+    if (!experiment->refines_noise)
+        return graph_scale(graph, 1 / sqrt(experiment->dt), draw);
+    const Node *other = graph_leaf(graph, OP_STEP_NORMAL, ~noise->index);
+    const Node *split = graph_if(graph, APPLY(graph, OP_STEP_BITS, constant(clock, 1)), other, graph_scale(graph, -1, other));
+    return graph_scale(graph, 1 / sqrt(2 * experiment->dt), graph_add(graph, draw, split));
+}
+
+// A delay shorter than this instant's way into the step lies between the state then and the state now.
+static const Node *lower_delay(const Clock *clock, const Node *delay, const Node *const args[MAX_ARGS])
+{
+    Graph *graph = clock->graph;
+    Instant instant = clock->instant;
+    const Node *steps = graph_scale(graph, 1 / instant.experiment->dt, args[1]);
+    const Node *back = graph_shift(graph, steps, -instant.fraction);
+    if (node_is_fixed(back)) {
+        const Node *nearest = APPLY(graph, OP_ROUND, back);
+        const Node *miss = magnitude(clock, 1, graph_subtract(graph, back, nearest));
+        back = graph_if(graph, APPLY(graph, OP_LESS, miss, magnitude(clock, 16 * ROUNDING, steps)), nearest, back);
+    }
+    const Node *whole = instant.side == SIDE_BEFORE ? graph_shift(graph, APPLY(graph, OP_FLOOR, back), 1) : APPLY(graph, OP_CEIL, back);
+    const Node *stored = graph_node(graph, OP_PAST_STEP, delay->index, (const Node *[MAX_ARGS]){whole, graph_subtract(graph, whole, back)});
+    const Node *recent = args[0];
+    if (instant.fraction > 0)
+        recent = graph_add(graph, recent, graph_multiply(graph, graph_scale(graph, 1 / instant.fraction, steps), graph_subtract(graph, delay->args[0], recent)));
+    return graph_if(graph, graph_positive(graph, whole), stored, recent);
+}
+
 static const Node *lower(Rewriter *rewriter, const Node *node, const Node *const args[MAX_ARGS])
 {
-    bool of_time_alone = (node->varies & VARIES_TIME) && !(node->varies & VARIES_STATE);
+    if (node->op == OP_NOISE)
+        return lower_noise(rewriter->context, node);
+    if (node->op == OP_DELAY)
+        return lower_delay(rewriter->context, node, args);
+    bool of_time_alone = (node->varies & VARIES_TIME) && !(node->varies & (VARIES_STATE | VARIES_DRAW));
     const Node *lowered = of_time_alone ? lower_pattern(rewriter->context, node, args) : NULL;
     return lowered ? graph_label(lowered, node->label) : graph_rebuild(rewriter->graph, node, args);
 }

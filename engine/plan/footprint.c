@@ -18,10 +18,14 @@ Footprint plan_footprint(const Plan *plan, size_t batch_bytes)
         footprint.elements += kind == SLOT_STATE ? 2 * bytes : bytes;
         footprint.largest_buffer = fmax(footprint.largest_buffer, bytes);
     }
+    double value_bytes = (double)precision_bytes(experiment->precision);
+    footprint.history = elements * (double)population->history.rows * (double)population->history.words * value_bytes;
+    footprint.largest_buffer = fmax(footprint.largest_buffer, footprint.history);
     footprint.host = fmin(footprint.elements, UPLOAD_BYTES);
+    footprint.elements += (elements * (double)population->stages[STAGE_READ].count + (double)population->population->tables.count) * value_bytes;
     if (recording->enabled) {
-        double columns = (double)recording->variables.count * (double)recording->elements.count;
-        double row_bytes = columns * (double)precision_bytes(experiment->precision);
+        double traces = (double)recording->variables.count * (double)recording->elements.count;
+        double row_bytes = traces * value_bytes;
         double lists = 2 * (double)recording->elements.count * sizeof(uint32_t);
         footprint.batch_rows = (int64_t)fmin((double)recording->rows, fmax(1, (double)batch_bytes / row_bytes));
         footprint.samples = 2 * row_bytes * (double)footprint.batch_rows + lists;
@@ -29,9 +33,10 @@ Footprint plan_footprint(const Plan *plan, size_t batch_bytes)
         footprint.host += (row_bytes + sizeof(double)) * (double)footprint.batch_rows + 2 * lists;
         footprint.traces_file =
             (double)recording->rows *
-            (WHOLE_CHARS + columns * (experiment->precision == PRECISION_SINGLE ? SINGLE_CHARS : DOUBLE_CHARS));
+            (WHOLE_CHARS + traces * (experiment->precision == PRECISION_SINGLE ? SINGLE_CHARS : DOUBLE_CHARS));
     }
-    if (experiment->sweep.count)
-        footprint.measures_file = elements * (double)(WHOLE_CHARS + DOUBLE_CHARS * experiment->sweep.count);
+    size_t columns = experiment->sweep.count + population->measures.count;
+    if (columns)
+        footprint.measures_file = elements * (double)(WHOLE_CHARS + DOUBLE_CHARS * columns);
     return footprint;
 }

@@ -7,6 +7,7 @@
 typedef struct {
     double elements; // their slots, with the state twice
     double samples;  // one batch of rows, as stored and as packed
+    double history;  // what delays read
     double largest_buffer;
     double host;
     double traces_file;

@@ -1,7 +1,9 @@
 #include "plan/initial.h"
 
 #include "graph/draws.h"
+#include "graph/table.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -10,7 +12,9 @@ enum { PACK = 4, WORTH_THREADS = 200000 };
 
 typedef struct {
     const Experiment *experiment;
+    const Population *population;
     ElementPlace place;
+    const double *readings;
 } Element;
 
 size_t slots_interleaved(SlotLayout layout, SlotKind kind, size_t slot, size_t slot_count)
@@ -32,13 +36,30 @@ static double read_input(const void *context, const Node *input, const double ar
 {
     const Element *element = context;
     ElementPlace place = element->place;
-    if (input->op == OP_SELF_INDEX)
+    switch (input->op) {
+    case OP_SELF_INDEX:
         return (double)place.index;
-    if (input->op == OP_SWEPT)
+    case OP_ELEMENT:
+        return (double)place.number;
+    case OP_SWEPT:
         return sweep_value(&element->experiment->sweep.items[input->index], place.point);
-    return draw_value(input->op,
-                      (DrawKey){element->experiment->seed, input->index, (uint32_t)place.index, (uint32_t)place.trial},
-                      args);
+    case OP_LISTED:
+        return element->population->listed.items[input->index].values[place.index];
+    case OP_READING:
+        return element->readings ? element->readings[input->index] : NAN;
+    case OP_TABLE:
+    case OP_TABLE_SLOPE:
+    case OP_TABLE_KNOTS:
+        return table_value(input->op, element->population->tables.items + input->index, args[0]);
+    default:
+        return draw_value(input->op, (DrawKey){element->experiment->seed, input->index, (uint32_t)place.index, (uint32_t)place.trial}, args);
+    }
+}
+
+void evaluate_for_element(const Tape *tape, const Experiment *experiment, const Population *population, int64_t element,
+                          const double *readings, double *values)
+{
+    tape_run(tape, read_input, &(Element){experiment, population, element_place(experiment, population, element), readings}, values);
 }
 
 static void store_element(const PopulationPlan *population, Precision precision, SlotLayout layout, size_t at,
@@ -76,8 +97,7 @@ bool fill_initial(const Experiment *experiment, const Tape *tape, Part part, Slo
             if (!values)
                 continue;
             int64_t number = part.first + MIN(at, part.count - 1);
-            Element element = {experiment, element_place(experiment, part.population->population, number)};
-            tape_run(tape, read_input, &element, values);
+            evaluate_for_element(tape, experiment, part.population->population, number, NULL, values);
             store_element(part.population, experiment->precision, layout, (size_t)at, tape->roots, values, arrays);
         }
         free(values);

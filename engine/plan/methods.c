@@ -42,23 +42,37 @@ static NodeList states_at(Graph *graph, double dt, NodeList states, const Row *r
     return moved;
 }
 
-NodeList method_step(Graph *graph, const Experiment *experiment, NodeList states, NodeList derivatives)
+NodeList state_leaves(const Planner *planner)
 {
+    NodeList leaves = {0};
+    FOR_EACH(state, planner->states)
+        PUSH(planner->arena, leaves, state->leaf);
+    return leaves;
+}
+
+Step runge_kutta_step(Planner *planner, NodeList derivatives)
+{
+    Graph *graph = planner->graph;
+    const Experiment *experiment = planner->experiment;
     const Tableau *tableau = &tableaux[experiment->method];
+    NodeList states = state_leaves(planner);
+    Ordering ordering = ordering_of(planner->arena, derivatives);
     NodeList slopes[MAX_STAGES] = {0};
     size_t stage = 0;
     for (; stage < tableau->stages; stage++) {
         const Row *row = &tableau->rows[stage];
-        Instant instant = {experiment->dt, 0, row->side, experiment->precision};
+        Instant instant = {experiment, 0, row->side};
         for (size_t earlier = 0; earlier < stage; earlier++)
             instant.fraction += row->weights[earlier] / row->divisor;
         Rewriter at_stage = clock_rewriter(graph, instant);
         NodeList moved = states_at(graph, experiment->dt, states, row, slopes, stage);
         for (size_t i = 0; i < moved.count; i++)
             rewrite_as(&at_stage, states.items[i], moved.items[i]);
-        slopes[stage].items = NEW_ARRAY(graph->arena, const Node *, states.count);
-        for (size_t i = 0; i < derivatives.count; i++)
-            slopes[stage].items[i] = rewrite(&at_stage, derivatives.items[i]);
+        // A draw has one value for the whole step, whatever its arguments do.
+        FOR_EACH(node, ordering.nodes)
+            if ((*node)->op == OP_STEP_POISSON || (*node)->op == OP_STEP_NORMAL_BETWEEN)
+                rewrite_as(&at_stage, *node, at_present(planner, *node));
+        slopes[stage] = rewrite_all(&at_stage, derivatives);
     }
-    return states_at(graph, experiment->dt, states, &tableau->rows[stage], slopes, stage);
+    return (Step){states_at(graph, experiment->dt, states, &tableau->rows[stage], slopes, stage), slopes[0], slopes[stage ? stage - 1 : 0]};
 }

@@ -20,27 +20,91 @@ typedef struct {
 
 typedef LIST(Slot) SlotList;
 
+// What each is given and gives is where the kernels call it.
 typedef enum {
-    STAGE_INTEGRATE, // assigns the state slots their values one step on
-    STAGE_OBSERVE,   // assigns the recorded variables
+    STAGE_INTEGRATE, // a fixed step; gives the new row of history
+    STAGE_REACT,     // the events; gives which fired, then the values logged with each logged one
+    STAGE_MEASURE,   // adds the present to the measures, given its weight
+    STAGE_OBSERVE,   // gives the recorded variables
+    STAGE_READ,      // gives what the host needs to finish the measures
+    // Under error control:
+    STAGE_SLOPES,  // gives the derivatives
+    STAGE_WATCH,   // given a later time, gives what must shorten a step to there
+    STAGE_MARGINS, // gives what must be followed through a step
+    STAGE_FACTOR,  // given a shift, gives the derivatives' own rates in time, then the factors of shift*I - Jacobian
+    STAGE_SOLVE,   // given those, solves in place
     STAGE_KINDS
 } StageKind;
 
 typedef struct {
-    const char *name;
+    const char *name; // or NULL
     const char *unit; // or NULL
+    bool to_state;    // or to the stage's results
     size_t target;
-    const Node *value; // over OP_STATE and OP_FIXED leaves, which index the slots
+    const Node *value; // its OP_STATE and OP_FIXED leaves index the slots
 } Assignment;
 
 // Straight-line assignments, all made from the values before the stage.
 typedef LIST(Assignment) Stage;
+
+// The state slots that error control keeps, from `first_control` on. kernels/control.cl says what they hold.
+enum { CONTROL_TIME, CONTROL_TIME_LOW, CONTROL_STEP, CONTROL_SLOTS = 8 };
+
+// One of the random numbers that each element draws on every step.
+typedef struct {
+    uint32_t id;
+    bool normal; // or uniform
+} StepDraw;
+
+// The ring of past steps that delays read. A row holds a polynomial for each delayed state.
+typedef struct {
+    LIST(size_t) slots;
+    size_t terms;
+    size_t words; // in a row
+    int64_t rows; // a power of two
+    // The most steps in a launch, which must leave the rows that it started from so that it can be repeated.
+    int64_t spare_rows;
+} History;
+
+// The results of STAGE_MARGINS, in this order.
+typedef struct {
+    size_t levels;    // a step ends where one of these changes
+    size_t crossings; // smooth, and zero where a level changes
+    size_t peaks;     // measures look at their maxima
+    size_t curves;    // measures integrate them
+} Margins;
+
+typedef struct {
+    const char *name;
+    const char *unit; // or NULL
+    Precision precision;
+    bool is_time;
+    const Node *value; // over OP_READING leaves, for the host to evaluate
+} Measure;
 
 typedef struct {
     const Population *population;
     int64_t elements; // through all copies
     SlotList slots[SLOT_KINDS];
     Stage stages[STAGE_KINDS];
+    // The first state slots are the model's states, and under error control the first of those have derivatives.
+    size_t moving;
+    size_t checked; // these must stay finite
+    size_t first_hold;
+    size_t holds;
+    size_t first_control;
+    LIST(StepDraw) draws;
+    size_t number_slot; // where there are draws, the whole slot with the element's number
+    bool draws_beside_noise;
+    bool has_map;
+    History history;
+    NameList events;
+    LIST(size_t) logged; // events, by their place in that list
+    LIST(Assignment) logged_values; // only their names and units
+    bool has_switches;
+    Margins margins;
+    bool can_be_stiff;
+    LIST(Measure) measures;
 } PopulationPlan;
 
 typedef struct {
@@ -59,6 +123,8 @@ typedef struct {
 const Plan *make_plan(Arena *arena, const Experiment *experiment, Diagnostics *diagnostics);
 // About how many plain operations the stage costs an element.
 double stage_cost(const Stage *stage);
+// An element fails by a checked slot; under error control also by a state's step, by an event, or by its history.
+size_t failure_causes(const Plan *plan);
 size_t slot_bytes(SlotKind kind, Precision precision);
 // The value of an OP_FIXED or a constant where the clock reads it.
 int64_t clock_count(double value);

@@ -2,13 +2,12 @@
 
 #include "base/clock.h"
 #include "plan/footprint.h"
+#include "run/loop.h"
+#include "run/measures.h"
 
 #include <math.h>
 #include <sys/param.h>
 
-// A desktop's driver kills a kernel after about two seconds.
-static const double LAUNCH_SECONDS = 0.1;
-enum { MAX_LAUNCH_GROWTH = 16 };
 // Kernels number the elements of a part in 32 bits.
 static const int64_t MAX_ELEMENTS = 4000000000;
 
@@ -27,7 +26,9 @@ static bool check_fit(Driver *driver, const DeviceInfo *device, Footprint footpr
     Name setting = footprint.samples > footprint.elements
                        ? (Name){"record.elements", population->population->recording.where}
                        : driver->plan->experiment->size;
-    double needed = footprint.elements + footprint.samples + (device->shares_host_memory ? footprint.host : 0);
+    if (footprint.history > footprint.elements + footprint.samples)
+        setting.name = arena_printf(arena, "%s', or the longest that a delay can be, as in 'min(tau, 100)", setting.name);
+    double needed = footprint.elements + footprint.samples + footprint.history + (device->shares_host_memory ? footprint.host : 0);
     if (needed > device->memory_bytes)
         return report_error(driver->diagnostics, setting.where,
                             "the run needs %s of memory, and %s has %s; reduce '%s'", byte_count_text(arena, needed),
@@ -42,12 +43,16 @@ static bool check_fit(Driver *driver, const DeviceInfo *device, Footprint footpr
                         (long long)MAX_ELEMENTS, setting.name);
 }
 
-// Adds the time since `*mark` to a phase, and moves the mark.
-static void charge(Driver *driver, Phase phase, double *mark)
+void driver_charge(Driver *driver, Phase phase, double *mark)
 {
     double now = seconds_now();
     driver->report.seconds[phase] += now - *mark;
     *mark = now;
+}
+
+bool driver_out_of_memory(Driver *driver)
+{
+    return report_failure(driver->diagnostics, NOWHERE, "the host is out of memory; close other programs or record less");
 }
 
 bool driver_open(Driver *driver)
@@ -66,20 +71,20 @@ bool driver_open(Driver *driver)
     driver->report.elements = population->elements;
     driver->batch_rows = footprint.batch_rows;
     driver->device = device_open(driver->arena, info, driver->diagnostics);
-    charge(driver, PHASE_SETUP, &mark);
+    driver_charge(driver, PHASE_SETUP, &mark);
 
     driver->schedule = independent_new(driver->arena, driver->device, plan, (Part){population, 0, population->elements},
-                                       choose_shape(plan, info, driver->tuning), driver->batch_rows);
-    charge(driver, PHASE_BUILD, &mark);
+                                       driver->tuning, driver->batch_rows);
+    driver_charge(driver, PHASE_BUILD, &mark);
     if (!independent_fill(driver->schedule))
-        return report_failure(driver->diagnostics, NOWHERE,
-                              "the host is out of memory; close other programs or record less");
-    charge(driver, PHASE_SETUP, &mark);
+        return driver_out_of_memory(driver);
+    driver_charge(driver, PHASE_SETUP, &mark);
 
     // Drivers finish compiling at a kernel's first launch.
-    device_wait(driver->device, independent_advance(driver->schedule, 0, 0, 0));
+    independent_begin_batch(driver->schedule, 0, driver->batch_rows);
+    launch_start(driver);
     independent_warm_up(driver->schedule);
-    charge(driver, PHASE_BUILD, &mark);
+    driver_charge(driver, PHASE_BUILD, &mark);
     return device_ok(driver->device);
 }
 
@@ -91,71 +96,25 @@ void driver_close(Driver *driver)
     driver->device = NULL;
 }
 
-typedef struct {
-    Listener listener;
-    double start;
-    double launch_steps;
-    Launch *running;
-    int64_t running_steps;
-} Loop;
-
-static void wait_for_running(Driver *driver, Loop *loop)
-{
-    if (!loop->running)
-        return;
-    double seconds = device_wait(driver->device, loop->running);
-    double steps = (double)loop->running_steps;
-    loop->running = NULL;
-    // A launch cut short by a batch's end is mostly overhead, so it says little.
-    if (seconds > LAUNCH_SECONDS || steps * MAX_LAUNCH_GROWTH > loop->launch_steps)
-        loop->launch_steps = steps * fmin(MAX_LAUNCH_GROWTH, LAUNCH_SECONDS / fmax(seconds, 1e-9));
-    driver->report.steps += loop->running_steps;
-    double done = (double)driver->report.steps / (double)driver->plan->experiment->steps;
-    if (loop->listener.progress && !loop->listener.progress(loop->listener.progress_context, done,
-                                                            (seconds_now() - loop->start) * (1 - done) / done))
-        driver->interrupted = true;
-}
-
-// One launch waits in the queue behind the running one, so the device never idles.
-static bool advance_to(Driver *driver, Loop *loop, int64_t end, int64_t batch_row)
-{
-    for (int64_t step = driver->report.steps; step < end && device_ok(driver->device) && !driver->interrupted;) {
-        int64_t steps = driver->tuning.launch_steps ? driver->tuning.launch_steps
-                                                    : (int64_t)fmax(1, fmin(loop->launch_steps, MAX_LAUNCH_STEPS));
-        steps = MIN(steps, end - step);
-        Launch *launch = independent_advance(driver->schedule, step, step + steps, batch_row);
-        driver->report.launches++;
-        step += steps;
-        wait_for_running(driver, loop);
-        loop->running = launch;
-        loop->running_steps = steps;
-    }
-    wait_for_running(driver, loop);
-    return device_ok(driver->device) && !driver->interrupted;
-}
-
 bool driver_run(Driver *driver, Listener listener)
 {
-    const Experiment *experiment = driver->plan->experiment;
     const Recording *recording = &driver->plan->populations.items[0].population->recording;
-    Loop loop = {.listener = listener,
-                 .launch_steps = LAUNCH_SECONDS / guess_step_seconds(driver->plan, device_info_of(driver->device))};
-    loop.start = seconds_now();
+    Loop loop = loop_begin(driver, listener);
     int64_t row = 0;
     do {
         int64_t rows = MIN(driver->batch_rows, recording->rows - row);
-        if (!advance_to(driver, &loop, rows ? row_step(experiment, recording, row + rows - 1) : experiment->steps, row))
+        if (row > 0)
+            independent_begin_batch(driver->schedule, row, rows);
+        if (!loop_through(&loop, row + rows - 1))
             return false;
         double mark = seconds_now();
-        driver->report.seconds[PHASE_LOOP] = mark - loop.start;
-        Batch batch = independent_collect(driver->schedule, row, rows);
+        Batch batch = independent_collect(driver->schedule);
         driver->report.readbacks++;
-        charge(driver, PHASE_READBACK, &mark);
-        if (!device_ok(driver->device) ||
-            (rows && listener.take_batch && !listener.take_batch(listener.batch_context, &batch)))
+        driver_charge(driver, PHASE_READBACK, &mark);
+        if (!device_ok(driver->device) || (rows && listener.take_batch && !listener.take_batch(listener.batch_context, &batch)))
             return false;
-        charge(driver, PHASE_WRITE, &mark);
+        driver_charge(driver, PHASE_WRITE, &mark);
         row += rows;
     } while (row < recording->rows);
-    return true;
+    return loop_end(&loop) && finish_elements(driver, listener);
 }

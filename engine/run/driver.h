@@ -6,7 +6,7 @@
 
 typedef struct {
     // Either may be NULL, and stops the run by giving false.
-    bool (*take_batch)(void *context, const Batch *batch);
+    BatchTaker *take_batch;
     void *batch_context;
     bool (*progress)(void *context, double fraction, double seconds_left);
     void *progress_context;
@@ -20,6 +20,8 @@ typedef struct {
     Device *device;
     Independent *schedule;
     int64_t batch_rows;
+    uint32_t logged; // entries in the device's log
+    bool turned_stiff;
     bool interrupted;
     Report report;
 } Driver;
@@ -27,5 +29,10 @@ typedef struct {
 const DeviceInfo *device_for(Arena *arena, const Experiment *experiment, Diagnostics *diagnostics);
 // Given the first four members, chooses a device, compiles and takes the state to step 0. Close it in any case.
 bool driver_open(Driver *driver);
+// Hands on the traces and events as they come, and the measures at the end. It reports the elements that failed.
 bool driver_run(Driver *driver, Listener listener);
 void driver_close(Driver *driver);
+
+// Adds the time since `*mark` to a phase, and moves the mark.
+void driver_charge(Driver *driver, Phase phase, double *mark);
+bool driver_out_of_memory(Driver *driver);

@@ -1,13 +1,14 @@
 #include "run/measures.h"
 
-#include "output/csv.h"
+#include "base/clock.h"
+#include "plan/initial.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 enum { BLOCK_ROWS = 1 << 16, MAX_FAILURES_NAMED = 5 };
-
-static const char FILE_NAME[] = "measures.csv";
 
 const char *element_label(Arena *arena, const Experiment *experiment, int64_t element)
 {
@@ -26,84 +27,167 @@ const char *element_label(Arena *arena, const Experiment *experiment, int64_t el
 
 static void report_failed_element(const Driver *driver, int64_t element, Failure failure)
 {
+    Arena *arena = driver->arena;
     const Experiment *experiment = driver->plan->experiment;
-    const Slot *slot = &driver->plan->populations.items[0].slots[SLOT_STATE].items[failure.slot];
-    const char *label = experiment->copies > 1
-                            ? arena_printf(driver->arena, " (%s)", element_label(driver->arena, experiment, element))
-                            : "";
-    const char *advice = failure.step == 0 ? "check its initial value"
-                         : experiment->precision == PRECISION_SINGLE
-                             ? "check the equations, or try a smaller dt or double precision"
-                             : "check the equations, or try a smaller dt";
-    report_failure(driver->diagnostics, slot->where, "state '%s' of element %lld%s is not finite at t = %s; %s",
-                   slot->name, (long long)element, label,
-                   number_text(driver->arena, step_time(experiment, failure.step)), advice);
-}
-
-static void add_column(Arena *arena, Batch *batch, const char *name, int64_t rows)
-{
-    PUSH(arena, batch->columns, plain_column(name, NULL, NEW_ARRAY(arena, double, (size_t)rows)));
-}
-
-static Batch empty_table(Arena *arena, const Experiment *experiment, bool with_failures, int64_t rows)
-{
-    Batch batch = {0};
-    add_column(arena, &batch, "element", rows);
-    FOR_EACH(axis, experiment->sweep)
-        add_column(arena, &batch, axis->target.name, rows);
-    if (experiment->trials > 1)
-        add_column(arena, &batch, "trial", rows);
-    if (with_failures)
-        add_column(arena, &batch, "failed_at", rows);
-    return batch;
-}
-
-static void fill_table(const Batch *batch, const Experiment *experiment, const Failure *failures)
-{
-    for (int64_t row = 0; row < batch->rows; row++) {
-        const Column *column = batch->columns.items;
-        int64_t element = batch->first_row + row;
-        ElementPlace place = element_place(experiment, &experiment->populations.items[0], element);
-        ((double *)column++->values)[row] = (double)element;
-        FOR_EACH(axis, experiment->sweep)
-            ((double *)column++->values)[row] = sweep_value(axis, place.point);
-        if (experiment->trials > 1)
-            ((double *)column++->values)[row] = (double)place.trial;
-        if (failures)
-            ((double *)column->values)[row] = failures[row].step < 0 ? NAN : step_time(experiment, failures[row].step);
+    const PopulationPlan *population = &driver->plan->populations.items[0];
+    bool single = experiment->precision == PRECISION_SINGLE;
+    const char *label = experiment->copies > 1 ? arena_printf(arena, " (%s)", element_label(arena, experiment, element)) : "";
+    const char *who = arena_printf(arena, "element %lld%s", (long long)element_place(experiment, population->population, element).number, label);
+    const char *time = number_text(arena, failure.time);
+    const Slot *slots = population->slots[SLOT_STATE].items;
+    size_t first_event = population->checked + population->moving;
+    if (failure.cause < population->checked) {
+        const char *advice = failure.time == 0 ? "its initial value"
+                             : controls_error(experiment) ? "what the events assign to it"
+                             : single ? "the equations, or try a smaller dt or double precision"
+                                      : "the equations, or try a smaller dt";
+        report_failure(driver->diagnostics, slots[failure.cause].where, "state '%s' of %s is not finite at t = %s; check %s",
+                       slots[failure.cause].name, who, time, advice);
+    } else if (failure.cause < first_event) {
+        const Slot *slot = &slots[failure.cause - population->checked];
+        report_failure(driver->diagnostics, slot->where,
+                       "the step of %s shrinks without end at t = %s, for state '%s'; there it may stop being finite, or "
+                       "chatter at a switch%s%s",
+                       who, time, slot->name, experiment->method == METHOD_ADAPTIVE && !experiment->may_turn_stiff ? ", or need method = \"stiff\"" : "",
+                       single ? ", or need double precision" : "");
+    } else if (failure.cause < first_event + population->events.count) {
+        Name event = population->events.items[failure.cause - first_event];
+        report_failure(driver->diagnostics, event.where, "event '%s' of %s piles up at t = %s; give it a hold, or a condition that ends it",
+                       event.name, who, time);
+    } else {
+        report_failure(driver->diagnostics, NOWHERE,
+                       "at t = %s a delay of %s spans more than the %lld steps that its history holds; run fewer elements, "
+                       "loosen the tolerance or use a fixed step",
+                       time, who, (long long)(population->history.rows - population->history.spare_rows));
     }
 }
 
-bool finish_elements(Driver *driver, ResultFolder *folder)
+// A block of rows, in turn.
+typedef struct {
+    const Experiment *experiment;
+    const PopulationPlan *population;
+    Batch batch;
+    Tape tape;
+    Column readings;
+    Failure *failures; // NULL if none failed
+} Table;
+
+static void add_column(Arena *arena, Table *table, const char *name, const char *unit, Precision precision)
 {
+    Column column = plain_column(name, unit, NEW_ARRAY(arena, double, (size_t)table->batch.rows));
+    column.precision = precision;
+    PUSH(arena, table->batch.columns, column);
+}
+
+static Table empty_table(const Driver *driver, bool with_failures)
+{
+    Arena *arena = driver->arena;
     const Experiment *experiment = driver->plan->experiment;
-    int64_t elements = driver->report.elements;
+    const PopulationPlan *population = &driver->plan->populations.items[0];
+    size_t readings = population->stages[STAGE_READ].count;
+    int64_t rows = MIN(population->elements, MAX(1, BLOCK_ROWS / (int64_t)(1 + readings / 16)));
+    Table table = {experiment, population, {.table = TABLE_MEASURES, .rows = rows}};
+    add_column(arena, &table, "element", NULL, PRECISION_DOUBLE);
+    FOR_EACH(axis, experiment->sweep) {
+        const Declaration *swept = model_find(&population->population->model, axis->target.name);
+        add_column(arena, &table, axis->target.name, swept ? swept->unit : NULL, PRECISION_DOUBLE);
+    }
+    if (experiment->trials > 1)
+        add_column(arena, &table, "trial", NULL, PRECISION_DOUBLE);
+    NodeList values = {0};
+    FOR_EACH(measure, population->measures) {
+        add_column(arena, &table, measure->name, measure->unit, measure->precision);
+        PUSH(arena, values, measure->value);
+    }
+    if (with_failures)
+        add_column(arena, &table, "failed_at", population->population->model.time_unit, PRECISION_DOUBLE);
+    table.tape = tape_record(arena, values);
+    table.readings = (Column){.width = readings, .precision = experiment->precision,
+                              .values = NEW_ARRAY(arena, double, readings * (size_t)rows), .row_stride = readings};
+    table.failures = with_failures ? NEW_ARRAY(arena, Failure, (size_t)rows) : NULL;
+    return table;
+}
+
+static void set_cell(const Column *column, int64_t row, double value)
+{
+    if (column->precision == PRECISION_SINGLE)
+        ((float *)column->values)[row] = (float)value;
+    else
+        ((double *)column->values)[row] = value;
+}
+
+// `values` has room for the tape, and then for an element's readings.
+static void fill_row(const Table *table, int64_t row, double *values)
+{
+    const Experiment *experiment = table->experiment;
+    const Population *population = table->population->population;
+    const Column *column = table->batch.columns.items;
+    int64_t element = table->batch.first_row + row;
+    ElementPlace place = element_place(experiment, population, element);
+    set_cell(column++, row, (double)place.number);
+    FOR_EACH(axis, experiment->sweep)
+        set_cell(column++, row, sweep_value(axis, place.point));
+    if (experiment->trials > 1)
+        set_cell(column++, row, (double)place.trial);
+    double *readings = values + table->tape.size;
+    for (size_t i = 0; i < table->readings.width; i++)
+        readings[i] = column_value(&table->readings, row, i);
+    evaluate_for_element(&table->tape, experiment, population, element, readings, values);
+    bool failed = table->failures && !isnan(table->failures[row].time);
+    for (size_t i = 0; i < table->population->measures.count; i++) {
+        double value = values[table->tape.roots[i]];
+        set_cell(column++, row, failed ? NAN : table->population->measures.items[i].is_time ? nearest_decimal(value) : value);
+    }
+    if (table->failures)
+        set_cell(column, row, table->failures[row].time);
+}
+
+static bool fill_rows(const Table *table)
+{
+    bool filled = true;
+#pragma omp parallel reduction(&& : filled) if (table->batch.rows > BLOCK_ROWS / 8)
+    {
+        double *values = calloc(table->tape.size + table->readings.width + 1, sizeof *values);
+        filled = values != NULL;
+        if (values)
+            memcpy(values, table->tape.constants, table->tape.size * sizeof *values);
+#pragma omp for
+        for (int64_t row = 0; row < table->batch.rows; row++)
+            if (values)
+                fill_row(table, row, values);
+        free(values);
+    }
+    return filled;
+}
+
+bool finish_elements(Driver *driver, Listener listener)
+{
+    const PopulationPlan *population = &driver->plan->populations.items[0];
+    int64_t elements = population->elements;
     int64_t failed = independent_failure_count(driver->schedule);
-    if (!failed && !(folder && experiment->sweep.count))
+    if (!failed && !(listener.take_batch && (driver->plan->experiment->sweep.count || population->measures.count)))
         return true;
-    FILE *file = folder ? folder_create(folder, FILE_NAME) : NULL;
-    int64_t block = MIN(elements, BLOCK_ROWS);
-    Batch batch = empty_table(driver->arena, experiment, failed > 0, block);
-    Failure *failures = failed ? NEW_ARRAY(driver->arena, Failure, (size_t)block) : NULL;
+    Table table = empty_table(driver, failed > 0);
+    Batch *batch = &table.batch;
     int64_t named = 0;
-    for (; batch.first_row < elements && !(file && ferror(file)); batch.first_row += block) {
-        batch.rows = MIN(block, elements - batch.first_row);
-        if (failures) {
-            independent_read_failures(driver->schedule, batch.first_row, batch.rows, failures);
-            driver->report.readbacks++;
-            if (!device_ok(driver->device))
-                break;
-            for (int64_t row = 0; row < batch.rows; row++)
-                if (failures[row].step >= 0 && named++ < MAX_FAILURES_NAMED)
-                    report_failed_element(driver, batch.first_row + row, failures[row]);
-        }
-        if (file) {
-            fill_table(&batch, experiment, failures);
-            csv_write_batch(file, &batch);
-        }
+    driver->report.readbacks += (failed > 0) + (table.readings.width > 0);
+    for (double mark = seconds_now(); batch->first_row < elements; batch->first_row += batch->rows) {
+        batch->rows = MIN(batch->rows, elements - batch->first_row);
+        independent_read_readings(driver->schedule, batch->first_row, batch->rows, (void *)table.readings.values);
+        if (table.failures)
+            independent_read_failures(driver->schedule, batch->first_row, batch->rows, table.failures);
+        driver_charge(driver, PHASE_READBACK, &mark);
+        if (!device_ok(driver->device))
+            return false;
+        for (int64_t row = 0; table.failures && row < batch->rows; row++)
+            if (!isnan(table.failures[row].time) && named++ < MAX_FAILURES_NAMED)
+                report_failed_element(driver, batch->first_row + row, table.failures[row]);
+        if (listener.take_batch && !((fill_rows(&table) || driver_out_of_memory(driver)) && listener.take_batch(listener.batch_context, batch)))
+            return false;
+        driver_charge(driver, PHASE_WRITE, &mark);
     }
     if (failed > MAX_FAILURES_NAMED)
-        report_failure(driver->diagnostics, NOWHERE, "%lld of %lld elements failed%s", (long long)failed,
-                       (long long)elements, file ? "; measures.csv has the time of each, under failed_at" : "");
-    return (!folder || (file && folder_finish(folder, file, FILE_NAME))) && device_ok(driver->device);
+        report_failure(driver->diagnostics, NOWHERE, "%lld of %lld elements failed%s", (long long)failed, (long long)elements,
+                       listener.take_batch ? "; the measures have the time of each, under failed_at" : "");
+    return true;
 }

@@ -12,23 +12,26 @@
 #include <string.h>
 #include <sys/param.h>
 
-static const char TRACES[] = "traces.csv";
+static const char *const table_files[TABLE_KINDS] = {"traces.csv", "events.csv", "measures.csv"};
 
 typedef struct {
     Driver *driver;
     Destination destination;
     ResultFolder *folder;
-    FILE *traces;
+    FILE *tables[TABLE_KINDS];
     TracePlot *plot;
 } Results;
 
-void describe_run(Text *out, const Plan *plan)
+void describe_run(Text *out, const Plan *plan, const Driver *driver)
 {
     const Experiment *experiment = plan->experiment;
     int64_t elements = plan->populations.items[0].elements;
-    text_printf(out, "%s: %lld element%s, %lld step%s of %s, %s precision\n", experiment->name, (long long)elements,
-                plural((double)elements), (long long)experiment->steps, plural((double)experiment->steps),
-                method_name(experiment->method), precision_name(experiment->precision));
+    int64_t steps = driver ? driver->report.steps : experiment->steps;
+    text_printf(out, "%s: %lld element%s, ", experiment->name, (long long)elements, plural((double)elements));
+    if (steps)
+        text_printf(out, "%s%lld step%s of ", controls_error(experiment) && elements > 1 ? "up to " : "", (long long)steps, plural((double)steps));
+    text_printf(out, "%s%s, %s precision\n", method_name(experiment->method), driver && driver->turned_stiff ? " and then stiff" : "",
+                precision_name(experiment->precision));
 }
 
 static bool check_disk(const Results *results)
@@ -54,13 +57,10 @@ static bool check_disk(const Results *results)
 static bool write_inputs(const Results *results)
 {
     const Experiment *experiment = results->driver->plan->experiment;
-    FOR_EACH(population, experiment->populations) {
-        const Source *model = population->model_file;
-        if (model && !folder_holds_original(results->folder, population->model_copy, model->name) &&
-            !(folder_may_write(results->folder, population->model_copy) &&
-              folder_write(results->folder, population->model_copy, model->text, model->length)))
+    FOR_EACH(input, experiment->inputs)
+        if (!folder_holds_original(results->folder, input->copy, input->path) &&
+            !(folder_may_write(results->folder, input->copy) && folder_write(results->folder, input->copy, input->text, strlen(input->text))))
             return false;
-    }
     Text settings = text_new(results->driver->arena);
     write_experiment(&settings, experiment);
     return folder_write(results->folder, "run.cfg", settings.chars, settings.length);
@@ -69,27 +69,30 @@ static bool write_inputs(const Results *results)
 // Whatever would stop the results from being stored should stop the run before it starts.
 static bool prepare(Results *results)
 {
-    static const char *const names[] = {"run.cfg",   "run.json",   "measures.csv", TRACES,
-                                        "traces.gp", "traces.bin", "traces.png"};
+    static const char *const names[] = {"run.cfg",   "run.json",   "measures.csv", "traces.csv", "events.csv", "traces.gp", "traces.bin", "traces.png"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (!folder_may_write(results->folder, names[i]))
             return false;
     const Recording *recording = &results->driver->plan->experiment->populations.items[0].recording;
     if (!check_disk(results) || !write_inputs(results))
         return false;
-    if (!recording->enabled)
-        return true;
-    results->plot = trace_plot_new(results->driver->arena, recording->rows);
-    results->traces = folder_create(results->folder, TRACES);
-    return results->traces != NULL;
+    if (recording->enabled)
+        results->plot = trace_plot_new(results->driver->arena, recording->rows);
+    return true;
 }
 
 static bool take_batch(void *context, const Batch *batch)
 {
     Results *results = context;
-    csv_write_batch(results->traces, batch);
-    trace_plot_add(results->plot, batch);
-    return folder_check(results->folder, results->traces, TRACES);
+    FILE **file = &results->tables[batch->table];
+    if (!*file)
+        *file = folder_create(results->folder, table_files[batch->table]);
+    if (!*file)
+        return false;
+    csv_write_batch(*file, batch);
+    if (batch->table == TABLE_TRACES)
+        trace_plot_add(results->plot, batch);
+    return folder_check(results->folder, *file, table_files[batch->table]);
 }
 
 static const char *curve_label(Arena *arena, const void *experiment, int64_t element)
@@ -97,13 +100,16 @@ static const char *curve_label(Arena *arena, const void *experiment, int64_t ele
     return element_label(arena, experiment, element);
 }
 
-static bool finish_traces(Results *results)
+static bool finish_tables(Results *results)
 {
     const Experiment *experiment = results->driver->plan->experiment;
-    FILE *traces = results->traces;
-    results->traces = NULL;
-    return !traces || (folder_finish(results->folder, traces, TRACES) &&
-                       trace_plot_write(results->plot, results->folder, experiment->name, curve_label, experiment));
+    for (TableKind table = 0; table < TABLE_KINDS; table++) {
+        FILE *file = results->tables[table];
+        results->tables[table] = NULL;
+        if (file && !folder_finish(results->folder, file, table_files[table]))
+            return false;
+    }
+    return !results->plot || trace_plot_write(results->plot, results->folder, experiment->name, curve_label, experiment);
 }
 
 void draw_draft(Arena *arena, ResultFolder *folder, Destination destination, const char *name, Diagnostics *diagnostics)
@@ -121,10 +127,10 @@ bool commit_results(ResultFolder *folder, Destination destination, Text *summary
     if (!folder_commit(folder, &names))
         return false;
     text_printf(summary, "wrote   %s", path_join(summary->arena, destination.folder, ""));
-    static const char *const shown[] = {TRACES, "measures.csv", "scaling.csv", ".png"};
+    static const char *const shown[] = {"traces.csv", "events.csv", "measures.csv", "scaling.csv", ".png"};
     for (size_t i = 0; i < COUNT_OF(shown); i++)
         FOR_EACH(name, names)
-            if (ends_with_any_case(*name, shown[i]))
+            if (ends_with_any_case(*name, shown[i]) && !starts_with(*name, "input."))
                 text_printf(summary, "  %s", *name);
     text_add(summary, "\n");
     return true;
@@ -141,7 +147,7 @@ static bool run_and_store(Results *results, double start, Text *summary)
         return false;
 
     double mark = seconds_now();
-    if (!finish_traces(results) || !finish_elements(driver, results->folder))
+    if (!finish_tables(results))
         return false;
     seconds[PHASE_WRITE] += seconds_now() - mark;
     mark = seconds_now();
@@ -154,7 +160,7 @@ static bool run_and_store(Results *results, double start, Text *summary)
     if (!json)
         return false;
     report_write_json(json, &driver->report);
-    describe_run(summary, driver->plan);
+    describe_run(summary, driver->plan, driver);
     report_describe(summary, &driver->report);
     return folder_finish(results->folder, json, "run.json") &&
            commit_results(results->folder, results->destination, summary);
@@ -163,11 +169,11 @@ static bool run_and_store(Results *results, double start, Text *summary)
 bool run_to_folder(Driver *driver, Destination destination, Text *summary)
 {
     double start = seconds_now() - driver->report.seconds[PHASE_SETUP];
-    Results results = {driver, destination, folder_open(driver->arena, destination.folder, driver->diagnostics), NULL,
-                       NULL};
+    Results results = {driver, destination, folder_open(driver->arena, destination.folder, driver->diagnostics)};
     bool stored = results.folder && run_and_store(&results, start, summary);
-    if (results.traces)
-        fclose(results.traces);
+    for (TableKind table = 0; table < TABLE_KINDS; table++)
+        if (results.tables[table])
+            fclose(results.tables[table]);
     folder_close(results.folder);
     driver_close(driver);
     return stored;

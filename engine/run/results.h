@@ -13,8 +13,8 @@ typedef struct {
 
 // `driver` is not yet open. True if results were stored, which they are even when some elements failed.
 bool run_to_folder(Driver *driver, Destination destination, Text *summary);
-// The first line of a summary: what the run is.
-void describe_run(Text *out, const Plan *plan);
+// The first line of a summary: what the run is. `driver` is NULL before it has run.
+void describe_run(Text *out, const Plan *plan, const Driver *driver);
 
 // Draws the draft script NAME.gp if asked to. A plot that fails costs only a warning.
 void draw_draft(Arena *arena, ResultFolder *folder, Destination destination, const char *name,

@@ -5,8 +5,6 @@
 #include "config/setting.h"
 #include "output/csv.h"
 #include "output/gnuplot.h"
-#include "run/measures.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -73,7 +71,7 @@ static bool time_trial(Scaling *scaling, Trial *trial, Listener listener, bool *
 {
     double start = seconds_now();
     Driver driver = {.arena = scaling->arena, .diagnostics = scaling->diagnostics, .plan = trial->plan};
-    bool ran = driver_open(&driver) && driver_run(&driver, listener) && finish_elements(&driver, NULL);
+    bool ran = driver_open(&driver) && driver_run(&driver, listener) ;
     driver_close(&driver);
     driver.report.seconds[PHASE_TOTAL] = seconds_now() - start;
     trial->report = driver.report;

@@ -10,7 +10,10 @@ enum {
     MAX_UNROLL = 10,
     UNROLLED_COST = 1000,
     MAX_BUNDLE = 4,
-    BUNDLED_COST = 800
+    BUNDLED_COST = 800,
+    UNROLLED_TRY_COST = 3000,
+    DRAW_COST = 40,
+    STEPS_PER_BLOCK = 4 // of draws
 };
 
 static int native_width(const DeviceInfo *device, Precision precision)
@@ -21,6 +24,20 @@ static int native_width(const DeviceInfo *device, Precision precision)
     while (width < 16 && width < device->vector_width[precision])
         width *= 2;
     return width;
+}
+
+// Of a fixed step, or of a try under error control.
+static double step_cost(const PopulationPlan *population, Method method)
+{
+    const Stage *stages = population->stages;
+    double events = stage_cost(&stages[STAGE_REACT]) + DRAW_COST * (double)population->draws.count;
+    if (method < METHOD_ADAPTIVE)
+        return stage_cost(&stages[STAGE_INTEGRATE]) + stage_cost(&stages[STAGE_MEASURE]) + events;
+    double around = events + 10 * (stage_cost(&stages[STAGE_MARGINS]) + stage_cost(&stages[STAGE_MEASURE]));
+    double stage = stage_cost(&stages[STAGE_SLOPES]) + 8 * (double)population->moving;
+    if (method == METHOD_ADAPTIVE)
+        return around + 7 * stage;
+    return around + 9 * (stage + stage_cost(&stages[STAGE_SOLVE])) + stage_cost(&stages[STAGE_FACTOR]);
 }
 
 // A divisor of the sampling interval spares the loop a remainder before every sample.
@@ -54,33 +71,38 @@ static int choose_group(const DeviceInfo *device, int64_t work_items)
     return MIN(few ? WARP : GPU_GROUP, device->max_group);
 }
 
-KernelShape choose_shape(const Plan *plan, const DeviceInfo *device, Tuning tuning)
+KernelShape choose_shape(const Plan *plan, Method method, const DeviceInfo *device, Tuning tuning)
 {
     const PopulationPlan *population = &plan->populations.items[0];
-    double cost = stage_cost(&population->stages[STAGE_INTEGRATE]);
+    double cost = step_cost(population, method);
     KernelShape shape = tuning.shape;
     if (!shape.width)
         shape.width = native_width(device, plan->experiment->precision);
+    if (controls_error(plan->experiment)) {
+        shape.bundle = 1;
+        shape.unroll = shape.unroll ? shape.unroll : 1 + (cost <= UNROLLED_TRY_COST && !population->history.words);
+    }
     if (!shape.bundle)
-        shape.bundle = device->is_gpu ? 1
-                                      : choose_bundle(cost, divide_rounding_up(population->elements, shape.width),
-                                                      device->compute_units);
+        shape.bundle = device->is_gpu ? 1 : choose_bundle(cost, divide_rounding_up(population->elements, shape.width), device->compute_units);
     if (!shape.unroll)
         shape.unroll = device->is_gpu ? choose_unroll(cost, &population->population->recording) : 1;
+    // An unrolled pass takes whole blocks of draws.
+    if (population->draws.count && !controls_error(plan->experiment) && shape.unroll > 1)
+        shape.unroll = plan->experiment->refines_noise ? 1 : STEPS_PER_BLOCK;
     shape.group = choose_group(device, divide_rounding_up(population->elements, (int64_t)shape.width * shape.bundle));
     return shape;
 }
 
-double guess_step_seconds(const Plan *plan, const DeviceInfo *device)
+double guess_step_seconds(const Plan *plan, Method method, const DeviceInfo *device)
 {
     const PopulationPlan *population = &plan->populations.items[0];
     Precision precision = plan->experiment->precision;
     // Desktop cards do as few as two double operations a cycle in each compute unit.
     double per_cycle = !device->is_gpu ? native_width(device, precision) / 2.0 : precision == PRECISION_SINGLE ? 16 : 2;
     double cycles_per_operation = fmax(8, (double)population->elements / (per_cycle * MAX(device->compute_units, 1)));
-    double cost = stage_cost(&population->stages[STAGE_INTEGRATE]);
+    double cost = step_cost(population, method);
     const Recording *recording = &population->population->recording;
-    if (recording->enabled)
+    if (recording->every)
         cost += stage_cost(&population->stages[STAGE_OBSERVE]) / (double)recording->every;
     return cost * cycles_per_operation / fmax(device->clock_hertz, 5e8);
 }

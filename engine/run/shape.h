@@ -9,8 +9,9 @@ typedef struct {
     KernelShape shape;
     int64_t launch_steps;
     size_t batch_bytes;
+    size_t log_entries;
 } Tuning;
 
-KernelShape choose_shape(const Plan *plan, const DeviceInfo *device, Tuning tuning);
+KernelShape choose_shape(const Plan *plan, Method method, const DeviceInfo *device, Tuning tuning);
 // On the slow side, since it sizes the launches made before any has been timed.
-double guess_step_seconds(const Plan *plan, const DeviceInfo *device);
+double guess_step_seconds(const Plan *plan, Method method, const DeviceInfo *device);

@@ -21,7 +21,7 @@ static bool step_from_host(Driver *driver, Style style)
     for (int64_t step = 0; step < driver->plan->experiment->steps; step++) {
         Launch **launch = &queued[step % QUEUED_LAUNCHES];
         device_wait(driver->device, *launch);
-        *launch = independent_advance(driver->schedule, step, step + 1, 0);
+        *launch = independent_advance(driver->schedule, step, step + 1);
         if (style == READBACK_EVERY_STEP)
             device_read(driver->device, independent_state(driver->schedule, &bytes), 0, bytes, state);
     }

@@ -1,0 +1,19 @@
+// Interval arithmetic as a transformation of the graph: bounds on an expression, from bounds on its inputs.
+#pragma once
+
+#include "graph/graph.h"
+
+typedef struct {
+    const Node *low;
+    const Node *high;
+} Range;
+
+typedef struct {
+    Graph *graph;
+    // Gives the range of an input. It leaves `low` NULL for one value, or for a function that counts as monotone.
+    Range (*of_input)(void *context, const Node *input);
+    void *context;
+    Map done;
+} Encloser;
+
+Range enclose(Encloser *encloser, const Node *node);

@@ -1,0 +1,27 @@
+// What the grammars of expressions and of statements share. Private to model/.
+#pragma once
+
+#include "model/lexer.h"
+#include "model/parser.h"
+
+typedef struct {
+    Arena *arena;
+    Diagnostics *diagnostics;
+    Lexer lexer;
+    Token token;
+    Token previous;
+    int nesting;
+} Parser;
+
+Parser parser_new(Arena *arena, Span input, Diagnostics *diagnostics);
+void parser_advance(Parser *parser);
+bool parser_accept(Parser *parser, const char *text);
+bool parser_at_end(const Parser *parser);
+// Both give false once the mistake is reported.
+bool parser_expect(Parser *parser, const char *text);
+bool parser_expected(Parser *parser, const char *what);
+
+Expr *parser_new_expr(Parser *parser, ExprKind kind, Span where);
+// These give NULL after a mistake.
+const Expr *parser_binary(Parser *parser, Span sign, Op op, const Expr *left, const Expr *right);
+const Expr *parser_expression(Parser *parser);

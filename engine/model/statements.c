@@ -1,0 +1,241 @@
+// The grammar of statements.
+#include "model/grammar.h"
+
+#include "base/suggest.h"
+
+enum { MAX_NAME_BYTES = 10000 };
+
+static const char *new_name(Parser *parser)
+{
+    Token token = parser->token;
+    const char *name = span_copy(parser->arena, token.where);
+    if (token.kind != TOKEN_NAME && token.kind != TOKEN_KEYWORD) {
+        parser_expected(parser, "a name");
+        return NULL;
+    }
+    if (token.where.length > MAX_NAME_BYTES) {
+        report_error(parser->diagnostics, token.where, "a name may have at most %d letters", MAX_NAME_BYTES);
+        return NULL;
+    }
+    if (!is_free_name(name)) {
+        report_error(parser->diagnostics, token.where, "'%s' is reserved; choose another name", name);
+        return NULL;
+    }
+    parser_advance(parser);
+    return name;
+}
+
+static const char *unit(Parser *parser)
+{
+    if (parser->token.kind != TOKEN_UNIT)
+        return NULL;
+    Span inside = parser->token.where;
+    parser_advance(parser);
+    return arena_copy_text(parser->arena, span_chars(inside) + 1, inside.length - 2);
+}
+
+// arguments = (name ("," name)*)? ")"
+static bool arguments(Parser *parser, Declaration *function)
+{
+    Map seen = {0};
+    while (!parser_accept(parser, ")")) {
+        if (function->arguments.count && !parser_expect(parser, ","))
+            return false;
+        // t is reserved, but f(t) = ... has only one meaning.
+        const char *name = parser_accept(parser, "t") ? "t" : new_name(parser);
+        if (!name)
+            return false;
+        if (map_get_name(&seen, name))
+            return report_error(parser->diagnostics, parser->previous.where, "two arguments are named '%s'", name);
+        map_put_name(parser->arena, &seen, name, name);
+        PUSH(parser->arena, function->arguments, name);
+    }
+    return true;
+}
+
+// target = name | name "(" arguments | name "'" | "d"name "/" "dt"
+static bool target(Parser *parser, Declaration *statement)
+{
+    statement->kind = DECLARE_DEFINITION;
+    // The derivative of a state named o starts with a keyword.
+    statement->name = token_is(parser->token, "do") && span_chars(parser->token.where)[2] == '/' && parser_accept(parser, "do")
+                          ? "do"
+                          : new_name(parser);
+    if (!statement->name)
+        return false;
+    if (parser_accept(parser, "(")) {
+        statement->kind = DECLARE_FUNCTION;
+        return arguments(parser, statement);
+    }
+    if (statement->name[0] == 'd' && statement->name[1] && parser_accept(parser, "/")) {
+        statement->kind = DECLARE_DERIVATIVE;
+        statement->name++;
+        return parser_expect(parser, "dt");
+    }
+    if (parser_accept(parser, "'"))
+        statement->kind = DECLARE_DERIVATIVE;
+    if (parser->token.kind != TOKEN_NAME || statement->kind != DECLARE_DEFINITION)
+        return true;
+    Suggestion suggestion = {.typed = statement->name};
+    suggestion_offer(&suggestion, "param");
+    suggestion_offer(&suggestion, "state");
+    return report_error(parser->diagnostics, statement->where, "no statement starts with '%s'%s", statement->name,
+                        suggestion_text(parser->arena, &suggestion));
+}
+
+static const Expr *state_name(Parser *parser)
+{
+    Expr *expr = parser_new_expr(parser, EXPR_NAME, parser->token.where);
+    expr->name = new_name(parser);
+    return expr->name ? expr : NULL;
+}
+
+// action = name ("=" | "+=" | "-=" | "*=" | "/=") expression
+static bool action(Parser *parser, Declaration *event)
+{
+    static const struct {
+        const char *text;
+        Op op;
+    } changes[] = {{"+=", OP_ADD}, {"-=", OP_SUBTRACT}, {"*=", OP_MULTIPLY}, {"/=", OP_DIVIDE}};
+    Action parsed = {state_name(parser), NULL};
+    Span sign = parser->token.where;
+    size_t change = 0;
+    while (change < COUNT_OF(changes) && !parser_accept(parser, changes[change].text))
+        change++;
+    if (!parsed.target || (change == COUNT_OF(changes) && !parser_expect(parser, "=")))
+        return false;
+    parsed.value = parser_expression(parser);
+    if (change < COUNT_OF(changes))
+        parsed.value = parser_binary(parser, sign, changes[change].op, parsed.target, parsed.value);
+    PUSH(parser->arena, event->actions, parsed);
+    return parsed.value != NULL;
+}
+
+// names = name ("," name)*
+static bool held_names(Parser *parser, Declaration *event)
+{
+    do {
+        const Expr *name = state_name(parser);
+        if (!name)
+            return false;
+        PUSH(parser->arena, event->held, name);
+    } while (parser_accept(parser, ","));
+    return true;
+}
+
+// hold = (names | "[" names "]")? "for" expression
+static bool hold(Parser *parser, Declaration *event)
+{
+    Span list = parser->token.where;
+    if (parser->token.kind == TOKEN_UNIT) {
+        Parser inside = parser_new(parser->arena, span_part(list, 1, list.length - 1), parser->diagnostics);
+        if (!held_names(&inside, event) || (inside.token.kind != TOKEN_END && !parser_expected(&inside, "','")))
+            return false;
+        parser_advance(parser);
+    } else if (parser->token.kind == TOKEN_NAME && !held_names(parser, event)) {
+        return false;
+    }
+    event->hold = parser_expect(parser, "for") ? parser_expression(parser) : NULL;
+    return event->hold != NULL;
+}
+
+// event = "when" expression ("do" action ("," action)*)? ("hold" hold)?
+static bool event(Parser *parser, Declaration *result)
+{
+    result->value = parser_expect(parser, "when") ? parser_expression(parser) : NULL;
+    if (!result->value)
+        return false;
+    for (bool more = parser_accept(parser, "do"); more; more = parser_accept(parser, ","))
+        if (!action(parser, result))
+            return false;
+    return !parser_accept(parser, "hold") || hold(parser, result);
+}
+
+// table = "=" string
+static bool table(Parser *parser, Declaration *result)
+{
+    if (!parser_expect(parser, "="))
+        return false;
+    Span quoted = parser->token.where;
+    if (parser->token.kind != TOKEN_STRING || quoted.length < 3)
+        return parser_expected(parser, "a file's name in quotes");
+    result->file = span_part(quoted, 1, quoted.length - 1);
+    parser_advance(parser);
+    return true;
+}
+
+// head = ("param" | "state" | "next" | "noise" | "table" | "event") name | target
+static bool head(Parser *parser, Declaration *result)
+{
+    static const char *const keywords[] = {[DECLARE_PARAMETER] = "param", [DECLARE_STATE] = "state",
+                                           [DECLARE_NEXT] = "next",       [DECLARE_NOISE] = "noise",
+                                           [DECLARE_TABLE] = "table",     [DECLARE_EVENT] = "event"};
+    for (DeclarationKind kind = 0; kind < COUNT_OF(keywords); kind++) {
+        if (keywords[kind] && parser_accept(parser, keywords[kind])) {
+            *result = (Declaration){.kind = kind, .where = parser->token.where};
+            result->name = new_name(parser);
+            return result->name != NULL;
+        }
+    }
+    return target(parser, result);
+}
+
+static bool body(Parser *parser, Declaration *result)
+{
+    if (result->kind == DECLARE_EVENT)
+        return event(parser, result);
+    if (result->kind == DECLARE_TABLE)
+        return table(parser, result);
+    if (result->kind == DECLARE_NOISE || result->kind == DECLARE_TIME)
+        return true;
+    result->value = parser_expect(parser, "=") ? parser_expression(parser) : NULL;
+    return result->value != NULL;
+}
+
+// statement = "time" unit | head (event | table | "=" expression)? unit?
+static bool statement(Parser *parser, Declaration *result)
+{
+    Token first = parser->token;
+    *result = (Declaration){.where = first.where};
+    if (token_is(first, "+") || token_is(first, "-") || token_is(first, "*"))
+        return report_error(parser->diagnostics, first.where,
+                            "a statement cannot start with an operator; to go on, end the line above with it");
+    if (!head(parser, result))
+        return false;
+    if (token_is(first, "time") && parser->token.kind == TOKEN_UNIT)
+        result->kind = DECLARE_TIME;
+    if (!body(parser, result))
+        return false;
+    result->unit = unit(parser);
+    return parser_at_end(parser) ||
+           parser_expected(parser, result->value ? "an operator or the end of the statement" : "the end of the statement");
+}
+
+// After a mistake, open brackets cannot be trusted to close.
+static void skip_to_next_statement(Parser *parser)
+{
+    while (!parser_at_end(parser)) {
+        parser->lexer.open_brackets = 0;
+        parser_advance(parser);
+    }
+    parser->lexer.open_brackets = 0;
+}
+
+bool parse_model(Arena *arena, Span input, Model *model, Diagnostics *diagnostics)
+{
+    Parser parser = parser_new(arena, input, diagnostics);
+    Statements statements = {0};
+    bool parsed = true;
+    while (parser.token.kind != TOKEN_END && !enough_mistakes(diagnostics)) {
+        Declaration next;
+        if (parser.token.kind == TOKEN_BREAK) {
+            parser_advance(&parser);
+        } else if (statement(&parser, &next)) {
+            PUSH(arena, statements, next);
+        } else {
+            parsed = false;
+            skip_to_next_statement(&parser);
+        }
+    }
+    return parsed && model_add(arena, model, statements, diagnostics);
+}

@@ -1,0 +1,22 @@
+// Recorded events on their way from the device, where they lie in no order, to Batches in time order.
+#pragma once
+
+#include "device/device.h"
+#include "output/batch.h"
+#include "plan/plan.h"
+
+typedef struct EventLog EventLog;
+
+// `capacity` is in entries; 0 leaves it to simrun.
+EventLog *event_log_new(Arena *arena, Device *device, const Experiment *experiment, Part part, size_t capacity);
+void event_log_free(EventLog *log);
+Buffer *event_log_buffer(const EventLog *log);
+uint32_t event_log_capacity(const EventLog *log);
+// Doubles the device's buffer, and drops what is in it.
+void event_log_grow(EventLog *log);
+
+// Adds the first entries of the device's buffer to those that wait on the host. False if that has no memory for them.
+bool event_log_fetch(EventLog *log, uint32_t entries);
+size_t event_log_waiting(const EventLog *log);
+// Hands on all that wait, which no later fetch may precede in time. The `last` call gives a batch even if none has been.
+bool event_log_flush(EventLog *log, bool last, BatchTaker *take, void *context);

@@ -1,0 +1,156 @@
+#include "run/rerun.h"
+
+#include "base/files.h"
+#include "model/parser.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum { SPREAD_ELEMENTS = 24, RECORDED_ELEMENTS = 8, MAX_ROWS = 20000, MAX_VALUES = 1 << 22, LEAST_ROWS = 100, MAX_STIFF_STATES = 50 };
+
+static Experiment *copy_of(Arena *arena, const Experiment *experiment)
+{
+    Experiment *copy = NEW(arena, Experiment);
+    *copy = *experiment;
+    copy->populations.items = NEW(arena, Population);
+    copy->populations.items[0] = experiment->populations.items[0];
+    return copy;
+}
+
+static void add_element(Arena *arena, Experiment *sample, int64_t element)
+{
+    FOR_EACH(chosen, sample->sample)
+        if (*chosen == element)
+            return;
+    PUSH(arena, sample->sample, element);
+}
+
+static void add_variable(Arena *arena, NameList *variables, Map *seen, Name name)
+{
+    if (!map_get_name(seen, name.name))
+        PUSH(arena, *variables, name);
+    map_put_name(arena, seen, name.name, name.name);
+}
+
+static Recording recording_of(Arena *arena, const Experiment *sample, const Recording *asked)
+{
+    Recording recording = {.where = asked->where, .elements = {.count = (int64_t)sample->sample.count, .step = 1}};
+    Map seen = {0};
+    FOR_EACH(name, asked->variables)
+        add_variable(arena, &recording.variables, &seen, *name);
+    FOR_EACH(declaration, sample->populations.items[0].model.declarations)
+        if ((*declaration)->kind == DECLARE_STATE)
+            add_variable(arena, &recording.variables, &seen, (Name){(*declaration)->name, (*declaration)->where});
+    if (!recording.variables.count)
+        return (Recording){.where = asked->where};
+    int64_t intervals = MIN(MAX_ROWS, MAX(LEAST_ROWS, MAX_VALUES / (recording.elements.count * (int64_t)recording.variables.count)));
+    recording.enabled = true;
+    recording.every = divide_rounding_up(sample->steps, intervals);
+    recording.interval = recording.every ? (double)recording.every * sample->dt : sample->duration / (double)intervals;
+    recording.rows = 1 + (recording.every ? divide_rounding_up(sample->steps, recording.every) : intervals);
+    return recording;
+}
+
+Experiment *sample_of(Arena *arena, const Plan *plan)
+{
+    const PopulationPlan *planned = &plan->populations.items[0];
+    const Recording *asked = &planned->population->recording;
+    Experiment *sample = copy_of(arena, plan->experiment);
+    for (int64_t i = 0; i < MIN(asked->elements.count, RECORDED_ELEMENTS); i++)
+        add_element(arena, sample, chosen_element(&asked->elements, i));
+    for (int i = 0; i < SPREAD_ELEMENTS; i++)
+        add_element(arena, sample, llround((double)(planned->elements - 1) * i / (SPREAD_ELEMENTS - 1)));
+    Population *population = sample->populations.items;
+    population->recording = recording_of(arena, sample, asked);
+    population->measures = (NewValues){0};
+    FOR_EACH(measure, planned->population->measures)
+        PUSH(arena, population->measures, *measure);
+    Diagnostics unheard = diagnostics_new(arena);
+    FOR_EACH(event, planned->events) {
+        const char *text = arena_printf(arena, "count(%s)", event->name);
+        const Declaration *hiding = model_find(&population->model, "count");
+        if (!hiding || is_value(hiding))
+            PUSH(arena, population->measures,
+                 (NewValue){{text, event->where}, parse_expression(arena, whole_source(source_from_text(arena, "", text)), &unheard)});
+    }
+    return sample;
+}
+
+Experiment *in_double(Arena *arena, const Experiment *experiment)
+{
+    Experiment *copy = copy_of(arena, experiment);
+    copy->precision = PRECISION_DOUBLE;
+    return copy;
+}
+
+Experiment *refined(Arena *arena, const Plan *plan)
+{
+    const Experiment *given = plan->experiment;
+    const PopulationPlan *population = &plan->populations.items[0];
+    bool steps_are_drawn = population->draws.count > 0 && !controls_error(given);
+    if (population->has_map || (steps_are_drawn && population->draws_beside_noise))
+        return NULL;
+    Experiment *finer = in_double(arena, given);
+    if (steps_are_drawn) {
+        Recording *recording = &finer->populations.items[0].recording;
+        finer->method = given->method == METHOD_RUSH_LARSEN ? METHOD_RUSH_LARSEN : given->method == METHOD_RK4 ? METHOD_HEUN : METHOD_RK4;
+        finer->refines_noise = true;
+        finer->dt /= 2;
+        finer->steps *= 2;
+        recording->every *= 2;
+        return finer;
+    }
+    bool was_adaptive = given->method == METHOD_ADAPTIVE && population->moving <= MAX_STIFF_STATES;
+    finer->method = was_adaptive ? METHOD_STIFF : METHOD_ADAPTIVE;
+    finer->may_turn_stiff = !was_adaptive;
+    finer->steps = 0;
+    finer->tolerance = fmax(fmin(given->tolerance / 100, 1e-9), 1e-13);
+    finer->absolute_tolerance = fmin(given->absolute_tolerance / 100, 1e-12);
+    finer->populations.items[0].recording.every = 0;
+    return finer;
+}
+
+static bool keep_batch(void *context, const Batch *batch)
+{
+    Rerun *results = context;
+    const PopulationPlan *population = &results->plan->populations.items[0];
+    size_t elements = (size_t)population->elements;
+    size_t rows = (size_t)population->population->recording.rows;
+    const Experiment *experiment = results->plan->experiment;
+    size_t first_measure = 1 + experiment->sweep.count + (experiment->trials > 1);
+    for (int64_t row = 0; row < batch->rows; row++) {
+        size_t at = (size_t)(batch->first_row + row);
+        for (size_t i = 0; batch->table == TABLE_TRACES && i < (batch->columns.count - 1) * elements; i++)
+            results->traces[i * rows + at] = column_value(&batch->columns.items[1 + i / elements], row, i % elements);
+        for (size_t i = 0; batch->table == TABLE_MEASURES && i < population->measures.count; i++)
+            results->measures[i * elements + at] = column_value(&batch->columns.items[first_measure + i], row, 0);
+    }
+    return true;
+}
+
+bool rerun(Arena *arena, const Experiment *experiment, Listener listener, Rerun *results, Diagnostics *diagnostics,
+           bool *interrupted)
+{
+    Diagnostics own = diagnostics_new(arena);
+    Driver driver = {.arena = arena, .diagnostics = &own, .plan = make_plan(arena, experiment, &own)};
+    bool ran = driver.plan != NULL;
+    if (ran) {
+        const PopulationPlan *population = &driver.plan->populations.items[0];
+        size_t elements = (size_t)population->elements;
+        size_t samples = population->stages[STAGE_OBSERVE].count * (size_t)population->population->recording.rows;
+        *results = (Rerun){driver.plan, NEW_ARRAY(arena, double, elements * samples), NEW_ARRAY(arena, double, elements * population->measures.count)};
+        listener.take_batch = keep_batch;
+        listener.batch_context = results;
+        ran = driver_open(&driver) && driver_run(&driver, listener);
+        results->failures = ran ? independent_failure_count(driver.schedule) : 0;
+        }
+    driver_close(&driver);
+    *interrupted = driver.interrupted;
+    if (!ran || results->failures) {
+        text_add(&diagnostics->messages, own.messages.chars);
+        diagnostics->mistakes += own.mistakes;
+        diagnostics->failures += own.failures;
+    }
+    return ran;
+}

@@ -1,0 +1,65 @@
+#include "run/upload.h"
+
+#include "plan/footprint.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+size_t slots_bytes(const DeviceSlots *slots, SlotKind kind, int64_t elements)
+{
+    return slots->part.population->slots[kind].count * slot_bytes(kind, slots->experiment->precision) * (size_t)elements;
+}
+
+static void upload_chunk(const DeviceSlots *slots, int64_t first, SlotLayout chunk, void *arrays[SLOT_KINDS])
+{
+    for (SlotKind kind = 0; kind < SLOT_KINDS; kind++) {
+        size_t count = slots->part.population->slots[kind].count;
+        size_t bytes = slot_bytes(kind, slots->experiment->precision);
+        for (size_t slot = 0, group = 1; slot < count; slot += group) {
+            group = chunk.stride == slots->layout.stride ? count : slots_interleaved(chunk, kind, slot, count);
+            device_write(slots->device, slots->buffers[kind],
+                         (slot * (size_t)slots->layout.stride + (size_t)first * group) * bytes,
+                         group * (size_t)chunk.stride * bytes,
+                         (char *)arrays[kind] + slot * (size_t)chunk.stride * bytes);
+        }
+    }
+}
+
+// In chunks, so that the host never holds the whole state.
+bool upload_slots(Arena *arena, const DeviceSlots *slots)
+{
+    Part part = slots->part;
+    int64_t stride = slots->layout.stride;
+    size_t element_bytes = 1;
+    for (SlotKind kind = 0; kind < SLOT_KINDS; kind++)
+        element_bytes += slots_bytes(slots, kind, 1);
+    int64_t most = MIN(stride, (int64_t)(UPLOAD_BYTES / element_bytes) + 1);
+    void *arrays[SLOT_KINDS];
+    bool filled = true;
+    for (SlotKind kind = 0; kind < SLOT_KINDS; kind++) {
+        arrays[kind] = malloc(slots_bytes(slots, kind, most) + 1);
+        filled &= arrays[kind] != NULL;
+    }
+    Tape tape = initial_tape(arena, part.population);
+    for (int64_t first = 0; filled && first < stride && device_ok(slots->device); first += most) {
+        SlotLayout chunk = {slots->layout.packed, MIN(most, stride - first)};
+        filled = fill_initial(slots->experiment, &tape,
+                              (Part){part.population, part.first + first, part.count - first}, chunk, arrays);
+        upload_chunk(slots, first, chunk, arrays);
+    }
+    for (SlotKind kind = 0; kind < SLOT_KINDS; kind++)
+        free(arrays[kind]);
+    return filled;
+}
+
+bool upload_numbers(Device *device, Buffer *buffer, const double *numbers, size_t count, Precision precision)
+{
+    float *rounded = precision == PRECISION_SINGLE ? calloc(count + 1, sizeof *rounded) : NULL;
+    if (precision == PRECISION_SINGLE && !rounded)
+        return false;
+    for (size_t i = 0; rounded && i < count; i++)
+        rounded[i] = (float)numbers[i];
+    device_write(device, buffer, 0, count * precision_bytes(precision), rounded ? (const void *)rounded : numbers);
+    free(rounded);
+    return true;
+}

@@ -1,0 +1,18 @@
+// Sends a part's first values to its device.
+#pragma once
+
+#include "device/device.h"
+#include "plan/initial.h"
+
+typedef struct {
+    Device *device;
+    const Experiment *experiment;
+    Part part;
+    SlotLayout layout;
+    Buffer *buffers[SLOT_KINDS];
+} DeviceSlots;
+
+size_t slots_bytes(const DeviceSlots *slots, SlotKind kind, int64_t elements);
+// Both give false if the host has no memory for it.
+bool upload_slots(Arena *arena, const DeviceSlots *slots);
+bool upload_numbers(Device *device, Buffer *buffer, const double *numbers, size_t count, Precision precision);

@@ -1,0 +1,124 @@
+// The past of the delayed states: a ring with a row for each step, which holds the terms of `on_curve` for each.
+
+typedef union {
+    bits all;
+    BITS at[WIDTH];
+} Rows;
+
+INLINE global real *history_word(const Element *element, size_t row, int word)
+{
+    return element->history + ((row & (HISTORY_ROWS - 1)) * HISTORY_WORDS + word) * element->stride;
+}
+
+#define LANE_WORD(element, row, word, lane) (((global scalar *)history_word(element, row, word))[lane])
+
+INLINE void load_terms(const Element *element, bits row, int first_word, real *terms)
+{
+    const Rows rows = {row};
+    const bool together = !any_lane(row != rows.at[0]);
+#pragma unroll
+    for (int term = 0; term < 5; term++) {
+        Lanes lanes = {0};
+        if (term < HISTORY_TERMS && together)
+            lanes.all = *history_word(element, rows.at[0], first_word + term);
+        else if (term < HISTORY_TERMS)
+            EACH_LANE(lane)
+                lanes.at[lane] = LANE_WORD(element, rows.at[lane], first_word + term, lane);
+        terms[term] = lanes.all;
+    }
+}
+
+#if !CONTROLLED
+// This far through the step that began `back` steps before.
+INLINE real past_step(const Element *element, long step, uint delayed, real back, real share)
+{
+    const whole row = max(step - JOIN(convert_, WIDE(long))(fmin(fmax(back, 1), HISTORY_KEPT)), 0L);
+    real terms[5];
+    load_terms(element, JOIN(convert_, WIDE(BITS))(row & (HISTORY_ROWS - 1)), delayed * HISTORY_TERMS, terms);
+    return HISTORY_TERMS == 2 ? fused(share, terms[1], terms[0])
+                              : on_curve(terms[0], terms[1], terms[2], terms[3], terms[4], share);
+}
+#else
+// A row starts with its step's time and length. Row 0 is the start, and the row after the last holds only its time.
+enum { ROW_TIME, ROW_LENGTH, ROW_TERMS };
+// How many steps of the past a step may span, so that nothing brief in them goes unseen.
+#define ROWS_SPANNED 3
+
+// The last row that starts by `time`, or -1 if the ring has lost it.
+INLINE bits row_at(const Element *element, real time)
+{
+    const Lanes times = {time};
+    Rows rows = {bits_of(element->state[STEPS_TAKEN])};
+    EACH_LANE(lane) {
+        BITS high = rows.at[lane] + 2;
+        BITS low = max(high - HISTORY_KEPT, (BITS)0);
+        if (low > 0 && times.at[lane] < LANE_WORD(element, low, ROW_TIME, lane))
+            low = high = -1;
+        // Delays mostly end among the recent rows.
+        for (BITS stride = 16; high - low > 1; stride = min(2 * stride, (BITS)HISTORY_ROWS)) {
+            const BITS middle = max(low + (high - low) / 2, high - stride);
+            const bool started = LANE_WORD(element, middle, ROW_TIME, lane) <= times.at[lane];
+            low = started ? middle : low;
+            high = started ? high : middle;
+        }
+        rows.at[lane] = low;
+    }
+    return rows.all;
+}
+
+INLINE real row_word(const Element *element, bits row, int word)
+{
+    const Rows rows = {row};
+    Lanes lanes;
+    EACH_LANE(lane)
+        lanes.at[lane] = LANE_WORD(element, rows.at[lane], word, lane);
+    return lanes.all;
+}
+
+// Past the last row, it lies between that row's end and the state now.
+INLINE real look_back(const Element *element, uint delayed, real time, bool as_slope)
+{
+    const bits last = bits_of(element->state[STEPS_TAKEN]);
+    const bits found = row_at(element, time);
+    const bits row = min(found, last);
+    const real ended = row_word(element, last + 1, ROW_TIME);
+    const real length = row_word(element, row, ROW_LENGTH);
+    const real share = fmax(fmin(time, ended) - row_word(element, row, ROW_TIME), 0) / length;
+    real c[5];
+    load_terms(element, row, ROW_TERMS + delayed * HISTORY_TERMS, c);
+    const real value = on_curve(c[0], c[1], c[2], c[3], c[4], share);
+    const real rise = finite_part((element->state[delayed_slots[delayed]] - value) / (element->state[TIME] - ended));
+    if (!as_slope)
+        return choose(found < 0, NAN, choose(found > last, fused(time - ended, rise, value), value));
+    const real turn = 1 - 2 * share;
+    return (c[1] + turn * c[2] + share * ((2 - 3 * share) * c[3] + 2 * (1 - share) * turn * c[4])) / length;
+}
+
+INLINE real past(const Element *element, long step, uint delayed, real time)
+{
+    return look_back(element, delayed, time, false);
+}
+
+INLINE real past_slope(const Element *element, long step, uint delayed, real time)
+{
+    return look_back(element, delayed, time, true);
+}
+
+// The longest step for a delay that now ends at `time`; negative if the ring has lost that.
+INLINE real past_reach(const Element *element, long step, uint unused, real time)
+{
+    const bits after_last = bits_of(element->state[STEPS_TAKEN]) + 1;
+    const bits row = row_at(element, time);
+    const real reach = row_word(element, min(row + ROWS_SPANNED, after_last), ROW_TIME) - time;
+    return choose(row < 0, -1, choose(reach > 0, reach, INFINITY));
+}
+
+INLINE void store_word(const Element *element, truth lanes, bits row, int word, real value)
+{
+    const Rows rows = {row};
+    const Lanes values = {value}, stores = {one_if(lanes)};
+    EACH_LANE(lane)
+        if (stores.at[lane] != 0)
+            LANE_WORD(element, rows.at[lane], word, lane) = values.at[lane];
+}
+#endif

@@ -1,0 +1,107 @@
+// What every kernel over elements is handed, and what it reports: failures and the log of events.
+
+#define RUN_PARAMETERS \
+    global const real *before, global real *after, global const real *fixed, global const whole *counts, uint count, \
+    global const scalar *tables, global real *history, ulong seed, global long *failures, global uint *status, \
+    global scalar *samples, global const uint *recorded, uint columns, global ulong *log, uint log_capacity
+#define RUN_ARGUMENTS \
+    {before, fixed, counts, count, tables, history, seed, failures, status, log, log_capacity, get_global_size(0) * BUNDLE}
+
+typedef struct {
+    global const real *before;
+    global const real *fixed;
+    global const whole *counts;
+    uint count;
+    global const scalar *tables;
+    global real *history;
+    ulong seed;
+    global long *failures;
+    global uint *status;
+    global ulong *log;
+    uint log_capacity; // 0 once this work-item has found the log full
+    size_t stride;
+} Run;
+
+// As LaunchStatus in engine/run/independent.h.
+enum { STATUS_BUSY, STATUS_STIFF, STATUS_STEPS, STATUS_LAG, STATUS_FAILURES, STATUS_LOGGED };
+
+INLINE void load_element(Element *element, const Run *run, size_t at)
+{
+    load_slots(element->state, STATE_SLOTS, run->before, run->stride, at);
+    load_slots(element->fixed, FIXED_SLOTS, run->fixed, run->stride, at);
+#pragma unroll
+    for (int slot = 0; slot < WHOLE_SLOTS; slot++)
+        element->counts[slot] = run->counts[slot * run->stride + at];
+    element->seed = run->seed;
+    element->tables = run->tables;
+    element->history = run->history + (HISTORY_WORDS ? at : 0);
+    element->stride = run->stride;
+}
+
+// How many of the recorded elements, which are sorted, come before this one.
+INLINE uint recorded_before(global const uint *recorded, uint count, size_t element)
+{
+    uint low = 0;
+    while (low < count) {
+        uint middle = low + (count - low) / 2;
+        if (recorded[middle] < element)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+// A failure is kept as moment*FAILURE_CAUSES + cause, and as -1 until there is one.
+// Gives whether a lane has a cause that was not known. Only with `note` does it become known.
+INLINE bool find_failures(const Run *run, size_t at, real cause, whole moment, bool note)
+{
+    if (!any_lane(cause >= 0))
+        return false;
+    const Lanes causes = {cause};
+    const WholeLanes moments = {moment};
+    bool found = false;
+    EACH_LANE(lane) {
+        const size_t element = at * WIDTH + lane;
+        if (element >= run->count || causes.at[lane] < 0 || run->failures[element] >= 0)
+            continue;
+        found = true;
+        if (note) {
+            run->failures[element] = moments.at[lane] * FAILURE_CAUSES + (long)causes.at[lane];
+            atomic_inc(&run->status[STATUS_FAILURES]);
+        }
+    }
+    return found;
+}
+
+#define REACTIONS AT_LEAST_ONE(EVENTS + LOGGED_EVENTS * LOGGED_VALUES)
+#define LOG_WORDS (2 + (LOGGED_VALUES * sizeof(scalar) + 7) / 8)
+
+// An entry is its moment, its element and event, and its values. The count runs past a full log, and the host then
+// makes room and repeats the launch.
+INLINE void log_events(Run *run, size_t at, const Element *element, const real *reactions, truth lanes, whole moment)
+{
+#pragma unroll
+    for (int event = 0; event < LOGGED_EVENTS; event++) {
+        const truth fired = lanes && reactions[logged_events[event]] != 0;
+        if (!any_lane(fired))
+            continue;
+        const Lanes logs = {one_if(fired && broken_slot(element) < 0)};
+        const WholeLanes moments = {moment};
+        EACH_LANE(lane) {
+            if (logs.at[lane] == 0 || at * WIDTH + lane >= run->count || run->log_capacity == 0)
+                continue;
+            const uint place = atomic_inc(&run->status[STATUS_LOGGED]);
+            if (place >= run->log_capacity) {
+                run->log_capacity = 0;
+                continue;
+            }
+            global ulong *entry = run->log + (size_t)place * LOG_WORDS;
+            entry[0] = moments.at[lane];
+            entry[1] = (ulong)(at * WIDTH + lane) << 32 | event;
+#pragma unroll
+            for (int i = 0; i < LOGGED_VALUES; i++)
+                ((global scalar *)(entry + 2))[i] = ((Lanes){reactions[EVENTS + event * LOGGED_VALUES + i]}).at[lane];
+        }
+    }
+}
