@@ -152,21 +152,22 @@ INLINE truth arrive(Walk *walk, Element *element, truth lanes, bool at_start)
 }
 
 // `step` is NULL at the start, whose row holds the states still.
-INLINE void keep_history(const Step *step, const Element *element, truth lanes, Time end)
+INLINE void keep_history(const Step *step, const Element *element, truth lanes, Time end, truth breaks)
 {
 #if HISTORY_WORDS
     const bits row = bits_of(element->state[STEPS_TAKEN]) + (step ? 1 : 0);
-    store_word(element, lanes, row + 1, ROW_TIME, end.high);
-    store_word(element, lanes, row, ROW_LENGTH, step ? step->length : 1);
+    store_word(element->history, lanes, row + 1, ROW_TIME, end.high);
+    store_word(element->history, lanes, row, ROW_LENGTH, step ? step->length : 1);
+    store_word(element->history, lanes, row, ROW_SCALE, step ? choose(breaks, -1, 1) * element->state[NEXT_LENGTH] : INFINITY);
 #pragma unroll
     for (int delayed = 0; delayed < (HISTORY_WORDS - ROW_TERMS) / HISTORY_TERMS; delayed++) {
         const int slot = delayed_slots[delayed], word = ROW_TERMS + delayed * HISTORY_TERMS;
         const bool moves = step && slot < MOVING;
-        store_word(element, lanes, row, word, element->state[slot]);
-        store_word(element, lanes, row, word + 1, moves ? step->ends[slot] - element->state[slot] : 0);
+        store_word(element->history, lanes, row, word, element->state[slot]);
+        store_word(element->history, lanes, row, word + 1, moves ? step->ends[slot] - element->state[slot] : 0);
 #pragma unroll
         for (int term = 0; term < 3; term++)
-            store_word(element, lanes, row, word + 2 + term, moves ? step->curve[term][slot] : 0);
+            store_word(element->history, lanes, row, word + 2 + term, moves ? step->curve[term][slot] : 0);
     }
 #endif
 }
@@ -178,7 +179,7 @@ INLINE void commit(Walk *walk, Element *element, const Survey *survey, truth lan
     if (MEASURES)
         measure_step(&moved, step, element, survey);
     move_within(&moved, step, element, survey->end);
-    keep_history(step, element, lanes, end);
+    keep_history(step, element, lanes, end, survey->cut || step->lands);
     moved.state[TIME] = end.high;
     moved.state[TIME_LOW] = end.low;
     moved.state[STEPS_TAKEN] = real_from_bits(bits_of(element->state[STEPS_TAKEN]) + 1);
@@ -196,9 +197,10 @@ INLINE void commit(Walk *walk, Element *element, const Survey *survey, truth lan
     walk->stale = lanes && changed;
 }
 
-INLINE real next_length(const Step *step, const Element *element, const Survey *survey, real error)
+INLINE real next_length(const Step *step, const Element *element, const Survey *survey, Limits limits, real error)
 {
-    const real most = MARGINS ? choose(survey->rough && !survey->cut, 1, 2) : 6;
+    // Rounding can look rough at any length, so that holds back no step shorter than the first.
+    const real most = MARGINS ? choose(survey->rough && step->length > limits.duration * LITERAL(0x1p-17), 1, 2) : 6;
     const real growth = fmin(fmax(LITERAL(0.9) * fast_exp2(LITERAL(-0.1) * fast_log2(error)), LITERAL(0.1)), most);
     real length = growth * step->length;
     // A step that something else kept short says nothing against a longer one.
@@ -218,12 +220,14 @@ INLINE real worst_state(const Step *step)
     return worst;
 }
 
-INLINE void judge_progress(Walk *walk, Element *element, const Survey *survey, truth lanes)
+INLINE void judge_progress(Walk *walk, Element *element, const Survey *survey, truth lanes, truth accepted)
 {
     real *state = element->state;
     const truth barely = walk->step.length * survey->end <= state[TIME] * LITERAL(0x1p-46);
     state[EFFORT] += choose(lanes, choose(barely, choose(survey->cut, 256, 16), 1), 0);
-    const truth judged = lanes && state[EFFORT] >= WINDOW;
+    // It waits a little for a refused try, which shows the state to blame.
+    const truth spent = lanes && !accepted && walk->step.length < 1024 * LEAST_NORMAL;
+    const truth judged = spent || (lanes && state[EFFORT] >= choose(accepted, WINDOW + WINDOW / 8, WINDOW));
     if (!any_lane(judged))
         return;
     const real progress = state[TIME] - state[MARK];
@@ -233,7 +237,7 @@ INLINE void judge_progress(Walk *walk, Element *element, const Survey *survey, t
     cause = choose(state[LAST_FIRED] > 0 || MOVING == 0, fmax(state[LAST_FIRED], CAUSE_EVENT), cause);
     state[LAST_FIRED] = choose(judged, 0, state[LAST_FIRED]);
 #endif
-    fail(walk, element, judged && (needed > HOPELESS || (needed > DISMAL && 100 * progress < state[BEST_PROGRESS])), cause);
+    fail(walk, element, judged && (spent || needed > HOPELESS || (needed > DISMAL && 100 * progress < state[BEST_PROGRESS])), cause);
     state[BEST_PROGRESS] = choose(judged, fmax(state[BEST_PROGRESS], progress), state[BEST_PROGRESS]);
     state[MARK] = choose(judged, state[TIME], state[MARK]);
     state[EFFORT] = choose(judged, 0, state[EFFORT]);
@@ -274,12 +278,12 @@ INLINE void try_once(Walk *walk, Element *element)
     const Time end = time_within(step, element, survey.end);
     sample_step(walk, element, accepted, end);
     walk->going = walk->going && !(accepted && time_between(walk->horizon, end) > 0);
-    element->state[NEXT_LENGTH] = choose(walk->going, next_length(step, element, &survey, error), element->state[NEXT_LENGTH]);
+    element->state[NEXT_LENGTH] = choose(walk->going, next_length(step, element, &survey, walk->limits, error), element->state[NEXT_LENGTH]);
     const truth kept = walk->going && accepted;
     if (any_lane(kept))
         commit(walk, element, &survey, kept, end);
     walk->going = walk->going && !has_finished(element, walk->limits);
-    judge_progress(walk, element, &survey, walk->going);
+    judge_progress(walk, element, &survey, walk->going, accepted);
     if (MAY_TURN_STIFF && !IS_STIFF_METHOD)
         judge_stiffness(walk, element, walk->going && kept);
 }
@@ -323,7 +327,7 @@ advance(RUN_PARAMETERS, global const scalar *times, uint rows, int tries, scalar
         exists.at[lane] = walk.at * WIDTH + lane < count;
     if (tries == 0) {
         arrive(&walk, &element, exists.all != 0, true);
-        keep_history(0, &element, ALL_LANES, time_of(&element));
+        keep_history(0, &element, ALL_LANES, time_of(&element), 0);
     }
     const truth alive = exists.all != 0 && element.state[MODE] != FAILED;
     const truth is_mine = !MAY_TURN_STIFF ? ALL_LANES : IS_STIFF_METHOD ? element.state[MODE] == STIFF : element.state[MODE] != STIFF;

@@ -1,14 +1,18 @@
 // An element's slots in registers, and their way to and from memory. engine/plan/initial.h has the layout.
 
 typedef struct {
+    global real *words; // from the element's own first
+    size_t stride;
+} Ring;
+
+typedef struct {
     real state[AT_LEAST_ONE(STATE_SLOTS)];
     real fixed[AT_LEAST_ONE(FIXED_SLOTS)];
     whole counts[AT_LEAST_ONE(WHOLE_SLOTS)];
     real draws[AT_LEAST_ONE(DRAWS)][4]; // for this step and the next ones
     ulong seed;
     global const scalar *tables;
-    global real *history; // its own first word
-    size_t stride;
+    Ring history;
 } Element;
 
 #if CONTROLLED

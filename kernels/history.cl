@@ -5,14 +5,14 @@ typedef union {
     BITS at[WIDTH];
 } Rows;
 
-INLINE global real *history_word(const Element *element, size_t row, int word)
+INLINE global real *history_word(Ring ring, size_t row, int word)
 {
-    return element->history + ((row & (HISTORY_ROWS - 1)) * HISTORY_WORDS + word) * element->stride;
+    return ring.words + ((row & (HISTORY_ROWS - 1)) * HISTORY_WORDS + word) * ring.stride;
 }
 
-#define LANE_WORD(element, row, word, lane) (((global scalar *)history_word(element, row, word))[lane])
+#define LANE_WORD(ring, row, word, lane) (((global scalar *)history_word(ring, row, word))[lane])
 
-INLINE void load_terms(const Element *element, bits row, int first_word, real *terms)
+INLINE void load_terms(Ring ring, bits row, int first_word, real *terms)
 {
     const Rows rows = {row};
     const bool together = !any_lane(row != rows.at[0]);
@@ -20,10 +20,10 @@ INLINE void load_terms(const Element *element, bits row, int first_word, real *t
     for (int term = 0; term < 5; term++) {
         Lanes lanes = {0};
         if (term < HISTORY_TERMS && together)
-            lanes.all = *history_word(element, rows.at[0], first_word + term);
+            lanes.all = *history_word(ring, rows.at[0], first_word + term);
         else if (term < HISTORY_TERMS)
             EACH_LANE(lane)
-                lanes.at[lane] = LANE_WORD(element, rows.at[lane], first_word + term, lane);
+                lanes.at[lane] = LANE_WORD(ring, rows.at[lane], first_word + term, lane);
         terms[term] = lanes.all;
     }
 }
@@ -34,30 +34,29 @@ INLINE real past_step(const Element *element, long step, uint delayed, real back
 {
     const whole row = max(step - JOIN(convert_, WIDE(long))(fmin(fmax(back, 1), HISTORY_KEPT)), 0L);
     real terms[5];
-    load_terms(element, JOIN(convert_, WIDE(BITS))(row & (HISTORY_ROWS - 1)), delayed * HISTORY_TERMS, terms);
+    load_terms(element->history, JOIN(convert_, WIDE(BITS))(row & (HISTORY_ROWS - 1)), delayed * HISTORY_TERMS, terms);
     return HISTORY_TERMS == 2 ? fused(share, terms[1], terms[0])
                               : on_curve(terms[0], terms[1], terms[2], terms[3], terms[4], share);
 }
 #else
-// A row starts with its step's time and length. Row 0 is the start, and the row after the last holds only its time.
-enum { ROW_TIME, ROW_LENGTH, ROW_TERMS };
-// How many steps of the past a step may span, so that nothing brief in them goes unseen.
-#define ROWS_SPANNED 3
+// A row starts with its step's time and length, and the length that its error would have allowed, which is negative if
+// the step ended on a change. Row 0 is the start, and the row after the last holds only its time.
+enum { ROW_TIME, ROW_LENGTH, ROW_SCALE, ROW_TERMS };
 
 // The last row that starts by `time`, or -1 if the ring has lost it.
-INLINE bits row_at(const Element *element, real time)
+SELDOM bits row_at(Ring ring, bits last, real time)
 {
     const Lanes times = {time};
-    Rows rows = {bits_of(element->state[STEPS_TAKEN])};
+    Rows rows = {last};
     EACH_LANE(lane) {
         BITS high = rows.at[lane] + 2;
         BITS low = max(high - HISTORY_KEPT, (BITS)0);
-        if (low > 0 && times.at[lane] < LANE_WORD(element, low, ROW_TIME, lane))
+        if (low > 0 && times.at[lane] < LANE_WORD(ring, low, ROW_TIME, lane))
             low = high = -1;
         // Delays mostly end among the recent rows.
         for (BITS stride = 16; high - low > 1; stride = min(2 * stride, (BITS)HISTORY_ROWS)) {
             const BITS middle = max(low + (high - low) / 2, high - stride);
-            const bool started = LANE_WORD(element, middle, ROW_TIME, lane) <= times.at[lane];
+            const bool started = LANE_WORD(ring, middle, ROW_TIME, lane) <= times.at[lane];
             low = started ? middle : low;
             high = started ? high : middle;
         }
@@ -66,28 +65,27 @@ INLINE bits row_at(const Element *element, real time)
     return rows.all;
 }
 
-INLINE real row_word(const Element *element, bits row, int word)
+SELDOM real row_word(Ring ring, bits row, int word)
 {
     const Rows rows = {row};
     Lanes lanes;
     EACH_LANE(lane)
-        lanes.at[lane] = LANE_WORD(element, rows.at[lane], word, lane);
+        lanes.at[lane] = LANE_WORD(ring, rows.at[lane], word, lane);
     return lanes.all;
 }
 
 // Past the last row, it lies between that row's end and the state now.
-INLINE real look_back(const Element *element, uint delayed, real time, bool as_slope)
+SELDOM real look_back(Ring ring, bits last, uint delayed, real time, real now, real state, bool as_slope)
 {
-    const bits last = bits_of(element->state[STEPS_TAKEN]);
-    const bits found = row_at(element, time);
+    const bits found = row_at(ring, last, time);
     const bits row = min(found, last);
-    const real ended = row_word(element, last + 1, ROW_TIME);
-    const real length = row_word(element, row, ROW_LENGTH);
-    const real share = fmax(fmin(time, ended) - row_word(element, row, ROW_TIME), 0) / length;
+    const real ended = row_word(ring, last + 1, ROW_TIME);
+    const real length = row_word(ring, row, ROW_LENGTH);
+    const real share = fmax(fmin(time, ended) - row_word(ring, row, ROW_TIME), 0) / length;
     real c[5];
-    load_terms(element, row, ROW_TERMS + delayed * HISTORY_TERMS, c);
+    load_terms(ring, row, ROW_TERMS + delayed * HISTORY_TERMS, c);
     const real value = on_curve(c[0], c[1], c[2], c[3], c[4], share);
-    const real rise = finite_part((element->state[delayed_slots[delayed]] - value) / (element->state[TIME] - ended));
+    const real rise = finite_part((state - value) / (now - ended));
     if (!as_slope)
         return choose(found < 0, NAN, choose(found > last, fused(time - ended, rise, value), value));
     const real turn = 1 - 2 * share;
@@ -96,29 +94,42 @@ INLINE real look_back(const Element *element, uint delayed, real time, bool as_s
 
 INLINE real past(const Element *element, long step, uint delayed, real time)
 {
-    return look_back(element, delayed, time, false);
+    return look_back(element->history, bits_of(element->state[STEPS_TAKEN]), delayed, time, element->state[TIME], element->state[delayed_slots[delayed]], false);
 }
 
 INLINE real past_slope(const Element *element, long step, uint delayed, real time)
 {
-    return look_back(element, delayed, time, true);
+    return look_back(element->history, bits_of(element->state[STEPS_TAKEN]), delayed, time, 0, 0, true);
 }
 
-// The longest step for a delay that now ends at `time`; negative if the ring has lost that.
+// The longest step for a delay that now ends at `time`; negative if the ring has lost that. So that nothing brief goes
+// unseen, it ends at each change in the past, and is at most twice as long as the error there allowed.
 INLINE real past_reach(const Element *element, long step, uint unused, real time)
 {
-    const bits after_last = bits_of(element->state[STEPS_TAKEN]) + 1;
-    const bits row = row_at(element, time);
-    const real reach = row_word(element, min(row + ROWS_SPANNED, after_last), ROW_TIME) - time;
-    return choose(row < 0, -1, choose(reach > 0, reach, INFINITY));
+    const bits last = bits_of(element->state[STEPS_TAKEN]);
+    const Ring ring = element->history;
+    bits row = row_at(ring, last, time);
+    const truth lost = row < 0;
+    real reach = row_word(ring, last + 1, ROW_TIME) - time;
+    real start = row_word(ring, row, ROW_TIME);
+    for (truth looks = !lost && row <= last; any_lane(looks); row += 1) {
+        const real end = row_word(ring, row + 1, ROW_TIME);
+        const real scale = row_word(ring, row, ROW_SCALE);
+        const real own = fmin(fmax(start - time, 2 * fabs(scale)), choose(scale < 0 && end > time, end - time, INFINITY));
+        reach = choose(looks, fmin(reach, own), reach);
+        start = end;
+        looks = looks && row < last && start - time < fmin(reach, element->state[NEXT_LENGTH]);
+    }
+    reach = fmax(reach, 2 * EPSILON * element->state[TIME]);
+    return choose(lost, -1, choose(reach > 0, reach, INFINITY));
 }
 
-INLINE void store_word(const Element *element, truth lanes, bits row, int word, real value)
+SELDOM void store_word(Ring ring, truth lanes, bits row, int word, real value)
 {
     const Rows rows = {row};
     const Lanes values = {value}, stores = {one_if(lanes)};
     EACH_LANE(lane)
         if (stores.at[lane] != 0)
-            LANE_WORD(element, rows.at[lane], word, lane) = values.at[lane];
+            LANE_WORD(ring, rows.at[lane], word, lane) = values.at[lane];
 }
 #endif

@@ -61,7 +61,7 @@ INLINE void take_step(Run *run, size_t at, Element *element, long step, uint pla
 #if HISTORY_WORDS
 #pragma unroll
     for (int word = 0; word < HISTORY_WORDS; word++)
-        *history_word(element, step, word) = row[word];
+        *history_word(element->history, step, word) = row[word];
 #endif
     next_draws(element, step + 1, place + 1);
     react_at(run, at, element, step + 1, weight, logs);

@@ -34,8 +34,7 @@ INLINE void load_element(Element *element, const Run *run, size_t at)
         element->counts[slot] = run->counts[slot * run->stride + at];
     element->seed = run->seed;
     element->tables = run->tables;
-    element->history = run->history + (HISTORY_WORDS ? at : 0);
-    element->stride = run->stride;
+    element->history = (Ring){run->history + (HISTORY_WORDS ? at : 0), run->stride};
 }
 
 // How many of the recorded elements, which are sorted, come before this one.

@@ -79,7 +79,7 @@ INLINE truth is_rough(Looks looks)
         const real a = looks[0][i], b = looks[1][i], c = looks[2][i], d = looks[3][i], e = looks[4][i];
         const real third = fmax(fabs((d - a) - 3 * (c - b)), fabs((e - b) - 3 * (d - c)));
         const real range = fmax(fmax(fmax(a, b), fmax(c, d)), e) - fmin(fmin(fmin(a, b), fmin(c, d)), e);
-        rough = rough || third > LITERAL(0.004) * range + 64 * EPSILON * fabs(c);
+        rough = rough || third > LITERAL(0.004) * range + sqrt((scalar)EPSILON) * (fabs(c) + 1);
     }
     return rough;
 }

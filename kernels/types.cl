@@ -4,7 +4,7 @@
 #pragma OPENCL FP_CONTRACT OFF
 
 #define INLINE static inline __attribute__((always_inline))
-#define SELDOM static
+#define SELDOM static __attribute__((noinline)) // worth a call, for less to compile
 #define JOIN_NOW(a, b) a##b
 #define JOIN(a, b) JOIN_NOW(a, b)
 

@@ -10,7 +10,7 @@ foreach(source IN LISTS C_TESTS)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${TEST_ENVIRONMENT}")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "${TEST_ENVIRONMENT}")
 endforeach()
 
 file(GLOB PYTHON_TESTS CONFIGURE_DEPENDS test_*.py)

@@ -34,7 +34,10 @@ static double stage_value(const Plan *plan, StageKind kind, size_t target, const
     double *fixed = NEW_ARRAY(&arena, double, population->slots[SLOT_FIXED].count);
     for (size_t i = 0; i < population->slots[SLOT_FIXED].count; i++)
         fixed[i] = value_of(population->slots[SLOT_FIXED].items[i].initial, (Inputs){.swept = swept});
-    return value_of(population->stages[kind].items[target].value, (Inputs){states, fixed, swept});
+    FOR_EACH(assignment, population->stages[kind])
+        if (assignment->target == target)
+            return value_of(assignment->value, (Inputs){states, fixed, swept});
+    return states[target];
 }
 
 // The expression is both recorded, as written, and integrated, which tunes it.

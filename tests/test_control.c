@@ -133,7 +133,7 @@ static void what_cannot_go_on_fails_alone(void **state)
         double time;
     } cases[] = {
         {"state x = k; x' = x^2", "shrinks without end", 1},
-        {"state x = 1; x' = -k*sign(x)", "shrinks without end", 1},
+        {"state x = 1; x' = k*if(x > 0, -1, 1)", "shrinks without end", 1},
         {"state x = 1; x' = -k; state y = 0; y' = sqrt(x)", "state 'y'", 1},
         {"state h = 0.5; state v = 0; h' = v; v' = -k; event bounce when h < 0 do h = 0, v = -v/5", "'bounce' of element 1", 1.5},
         {"state a = 0; event on when k*t > 1 and a < 1 do a = 1; event off when a > 0 do a = 0", "piles up", 1},

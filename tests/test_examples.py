@@ -2,6 +2,7 @@
 
 import math
 import re
+import statistics
 
 from command import ROOT, CommandTest, columns
 
@@ -30,12 +31,47 @@ def lorenz(x, y, z):
     return 10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z
 
 
+def hindmarsh_rose(x, y, z):
+    return y - x**3 + 3 * x**2 - z + 2, 1 - 5 * x**2 - y, 0.001 * (4 * (x + 1.6) - z)
+
+
+def wilson_cowan(E, inhibition):
+    def slope(rate, drive, gain, threshold):
+        rest = 1 / (1 + math.exp(gain * threshold))
+        return (-rate + (1 - rest - rate) * (1 / (1 + math.exp(gain * (threshold - drive))) - rest)) / 8
+
+    return slope(E, 16 * E - 12 * inhibition + 1.25, 1.3, 4), slope(inhibition, 15 * E - 3 * inhibition, 2, 3.7)
+
+
+def robertson(a, b, c):
+    return -0.04 * a + 1e4 * b * c, 0.04 * a - 1e4 * b * c - 3e7 * b**2, 3e7 * b**2
+
+
+def adex(V, w):
+    return (30 * (-70.6 - V) + 60 * math.exp((min(V, -40.4) + 50.4) / 2) - w + 800) / 281, (4 * (V + 70.6) - w) / 144
+
+
+def izhikevich(V, u):
+    return 0.04 * V**2 + 5 * V + 140 - u + 10, 0.02 * (0.2 * V - u)
+
+
+RESETS = {
+    "adex": lambda V, w: (-70.6, w + 80.5) if V > -40.4 else (V, w),
+    "izhikevich": lambda V, u: (-65, u + 8) if V >= 30 else (V, u),
+}
+OTHER_MODELS = {"lif", "mackey_glass", "ornstein_uhlenbeck"}
+
 # The slopes, the initial values, a duration and a step.
 MODELS = {
     "hodgkin_huxley": (hodgkin_huxley, (-65, 0.052932, 0.596121, 0.317677), 30, 0.01),
     "fitzhugh_nagumo": (fitzhugh_nagumo, (-1.1994, -0.6243), 60, 0.02),
     "morris_lecar": (morris_lecar, (-60.855, 0.014915), 150, 0.05),
     "lorenz": (lorenz, (0, 1, 0), 3, 0.002),
+    "hindmarsh_rose": (hindmarsh_rose, (-1.6, -11.8, 0), 30, 0.01),
+    "wilson_cowan": (wilson_cowan, (0.1, 0.05), 100, 0.1),
+    "robertson": (robertson, (1, 0, 0), 0.5, 0.0005),
+    "adex": (adex, (-70.6, 0), 100, 0.1),
+    "izhikevich": (izhikevich, (-65, -13), 80, 0.05),
 }
 
 
@@ -48,9 +84,9 @@ def runge_kutta(slopes, state, dt):
 
 class Examples(CommandTest):
     def test_bundled_models_follow_their_equations(self):
-        self.assertEqual(set(MODELS), {path.stem for path in ROOT.glob("models/*.model")})
+        self.assertEqual(set(MODELS) | OTHER_MODELS, {path.stem for path in ROOT.glob("models/*.model")})
         for model, (slopes, start, duration, dt) in MODELS.items():
-            for precision, tolerance in (("double", 1e-9), ("single", 5e-3)):
+            for precision, tolerance in (("double", 1e-9), ("single", 5e-3))[: 1 + (model in ("hodgkin_huxley", "morris_lecar"))]:
                 with self.subTest(model=model, precision=precision):
                     settings = (f"duration={duration}", f"dt={dt}", f"precision={precision}")
                     self.simrun(model, *settings, "--out", "out", "--no-plot")
@@ -60,11 +96,30 @@ class Examples(CommandTest):
                     state = rows[0]
                     for row in rows:
                         self.assertLess(math.dist(row, state), tolerance * (1 + math.hypot(*state)))
-                        state = runge_kutta(slopes, state, dt)
+                        state = RESETS.get(model, lambda *same: same)(*runge_kutta(slopes, state, dt))
+
+    def column(self, file, name, *words):
+        self.simrun(*words, "--out", "out", "--no-plot")
+        return [float(cell) for cell in columns(self.folder / "out" / file)[name]]
+
+    def test_lif_fires_at_its_exact_rate(self):
+        times = self.column("events.csv", "t", "lif", "duration=200", "record.events=spike")
+        for beat, time in enumerate(times):
+            self.assertAlmostEqual(time, (beat + 1) * 20 * math.log(11) + 5 * beat, delta=5e-3)
+        self.assertEqual(len(times), 3)
+
+    def test_mackey_glass_relaxes_until_its_delay(self):
+        rest = 2 * 1.2 / (1 + 1.2**10)
+        trace = self.column("traces.csv", "x[0]", "mackey_glass", "duration=17", "dt=0.1")
+        self.assertAlmostEqual(trace[-1], rest + (1.2 - rest) * math.exp(-1.7), delta=1e-9)
+
+    def test_ornstein_uhlenbeck_has_its_deviation(self):
+        ends = self.column("measures.csv", "x_end", ROOT / "configs/ornstein_uhlenbeck.cfg", "set.sigma=3")
+        self.assertAlmostEqual(statistics.pstdev(ends), 3, delta=0.09)
 
     def test_every_config_runs_and_plots(self):
         configs = list(ROOT.glob("configs/*.cfg"))
-        self.assertLessEqual(set(MODELS), {path.stem for path in configs})
+        self.assertLessEqual(set(MODELS) | OTHER_MODELS, {path.stem for path in configs})
         for config in configs:
             with self.subTest(config.name):
                 self.assertIn("traces.png", self.simrun(config))

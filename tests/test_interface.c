@@ -48,8 +48,8 @@ static void a_handle_is_good_after_a_mistake_or_an_interruption(void **state)
 {
     Simrun *simrun = simrun_new();
     const char *overrides[] = {"duration=1e9", "dt=0.01"};
-    assert_int_equal(simrun_check(simrun, (SimrunInput){"lorenz", overrides, 1}), SIMRUN_BAD_INPUT);
-    check_contains(simrun_messages(simrun), "dt");
+    assert_int_equal(simrun_check(simrun, (SimrunInput){"lorenz", overrides + 1, 1}), SIMRUN_BAD_INPUT);
+    check_contains(simrun_messages(simrun), "duration");
     int calls = 0;
     SimrunOptions options = {
         .folder = path_join(&arena, folder, "stopped"), .progress = stop_at_once, .context = &calls};

@@ -25,15 +25,15 @@ static void launches_and_batches_change_no_bit(void **state)
     const char *settings = TEXT(RUN, "[36, 0, 17, 31, 16]");
     Outcome whole = run_tuned(settings, (Tuning){.launch_steps = 100});
     assert_int_equal(whole.report.launches, 1);
-    assert_int_equal(whole.report.readbacks, 1);
+    assert_int_equal(whole.report.readbacks, 2); // the second is of the failures
     const int64_t lengths[] = {1, 3, 4};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         Outcome cut = run_tuned(settings, (Tuning){.launch_steps = lengths[i]});
         assert_int_equal(cut.report.launches, divide_rounding_up(23, lengths[i]));
-        assert_int_equal(cut.report.readbacks, 1);
+        assert_int_equal(cut.report.readbacks, 2);
         check_same(&whole, &cut);
         Outcome streamed = run_tuned(settings, (Tuning){.launch_steps = 5, .batch_bytes = 80 * lengths[i]});
-        assert_int_equal(streamed.report.readbacks, divide_rounding_up(7, lengths[i]));
+        assert_int_equal(streamed.report.readbacks, 1 + divide_rounding_up(7, lengths[i]));
         check_same(&whole, &streamed);
     }
 }

@@ -7,14 +7,14 @@ from command import ROOT
 
 ABOVE_BASE = {
     "base": set(),
-    "graph": set(),
+    "graph": {"kernels"},
     "model": {"graph"},
     "config": {"graph", "model"},
     "plan": {"graph", "model", "config"},
     "codegen": {"graph", "plan"},
     "device": set(),
     "output": set(),
-    "run": {"config", "plan", "codegen", "device", "output"},
+    "run": {"model", "config", "plan", "codegen", "device", "output"},
 }
 LIBRARY_OWNERS = {"CL/cl.h": "device", "libconfig.h": "config", "jansson.h": "output"}
 

@@ -19,7 +19,7 @@ class EarlierResults(CommandTest):
 
     def start_endless_run(self):
         process = self.start(*ENDLESS)
-        while not (self.out / ".simrun-drafts/traces.csv").exists():
+        while not (self.out / ".simrun-drafts/run.cfg").exists():
             self.assertIsNone(process.poll())
             time.sleep(0.01)
         return process

@@ -78,6 +78,18 @@ static size_t count_numbers(Span line, char separator)
     return count;
 }
 
+// Whether it has a number wherever the pattern has.
+static bool fits_pattern(Span line, Span pattern, char separator)
+{
+    double value = 0;
+    while (pattern.source) {
+        bool is_number = line.source && number_in(take_cell(&line, separator), &value);
+        if (number_in(take_cell(&pattern, separator), &value) && !is_number)
+            return false;
+    }
+    return true;
+}
+
 static bool holds_outside_quotes(Span line, char letter)
 {
     take_cell(&line, letter);
@@ -118,16 +130,29 @@ static bool is_units(Span line)
     return strchr("[(", span_chars(line)[strspn(span_chars(line), " \t\",;")]) != NULL;
 }
 
-// The data start with the first row as rich in numbers as the last, or with a damaged row just above it.
+// The data start with the first row that has its numbers where the last has, or with a damaged row just above it.
 static size_t first_data_row(const Sheet *sheet, Span pattern)
 {
-    size_t wanted = count_numbers(pattern, sheet->separator);
     size_t row = 0;
-    while (count_numbers(row_line(sheet, row), sheet->separator) < wanted)
+    while (!fits_pattern(row_line(sheet, row), pattern, sheet->separator))
         row++;
     while (row > 0 && count_numbers(row_line(sheet, row - 1), sheet->separator) > 0)
         row--;
     return row;
+}
+
+// Empty columns on the left.
+static void drop_margin(Sheet *sheet, size_t first)
+{
+    const char separator[] = {sheet->separator, '\0'};
+    size_t margin = SIZE_MAX;
+    for (size_t row = sheet->rows.count; row-- > 0;) {
+        size_t empty = strspn(span_chars(row_line(sheet, row)), separator);
+        margin = row >= first && empty < margin ? empty : margin;
+    }
+    FOR_EACH(start, sheet->rows)
+        if (strspn(sheet->source->text + *start, separator) >= margin)
+            *start += (uint32_t)margin;
 }
 
 static void read_header(Sheet *sheet, size_t first)
@@ -178,6 +203,7 @@ const Sheet *sheet_read(Arena *arena, const Source *source, Diagnostics *diagnos
     if (!find_pattern(sheet, &pattern))
         return NULL;
     size_t first = first_data_row(sheet, pattern);
+    drop_margin(sheet, first);
     sheet->columns = width_of(row_line(sheet, first), sheet->separator);
     read_header(sheet, first);
     sheet->rows.items += first;

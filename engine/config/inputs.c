@@ -43,18 +43,20 @@ const Sheet *read_sheet(Reader *reader, const char *beside, const char *name, Sp
 static bool add_table(Reader *reader, const Sheet *sheet, Declaration *table)
 {
     size_t count = sheet->rows.count;
-    if (sheet->columns != 2)
+    // A first column with no name holds row numbers.
+    size_t first = sheet->columns == 3 && sheet->header.count == 3 && sheet->header.items[0].length == 0;
+    if (sheet->columns != first + 2)
         return report_error(reader->diagnostics, sheet_cell(sheet, 0, sheet->columns > 2 ? 2 : 1),
                             "a table has two columns, x and y, but this row has %zu", sheet->columns);
     if (count > MAX_KNOTS)
         return report_error(reader->diagnostics, table->file, "a table may have at most %d rows", MAX_KNOTS);
-    const double *x = sheet_numbers(sheet, 0);
-    const double *y = x ? sheet_numbers(sheet, 1) : NULL;
+    const double *x = sheet_numbers(sheet, first);
+    const double *y = x ? sheet_numbers(sheet, first + 1) : NULL;
     if (!y)
         return false;
     for (size_t row = 1; row < count; row++)
         if (x[row] <= x[row - 1])
-            return report_error(reader->diagnostics, sheet_cell(sheet, row, 0),
+            return report_error(reader->diagnostics, sheet_cell(sheet, row, first),
                                 "the table is not sorted: its first column must increase, and %s follows %s",
                                 number_text(reader->arena, x[row]), number_text(reader->arena, x[row - 1]));
     table->table_start = reader->population->tables.count;

@@ -5,8 +5,10 @@
 
 #include <math.h>
 
-// Control finds the right first step within a few tries, from above or below.
-static const double FIRST_STEP_SHARE = 1.0 / 128;
+// Control finds the right first step within a few tries, from above or below. What it must follow through the steps,
+// it can come to know only from below.
+static const double FIRST_STEP_SHARE = 0x1p-7;
+static const double FIRST_SURVEYED_SHARE = 0x1p-17;
 
 const Node *time_leaf(const Planner *planner)
 {
@@ -28,7 +30,7 @@ void begin_control(Planner *planner)
     planner->plan->first_control = planner->plan->slots[SLOT_STATE].count;
     size_t slots = CONTROL_SLOTS + (model_first(&planner->model, DECLARE_EVENT) != NULL);
     for (size_t slot = 0; slot < slots; slot++)
-        keep(planner, slot == CONTROL_TIME ? "t" : "control", slot == CONTROL_STEP ? FIRST_STEP_SHARE * planner->experiment->duration : 0);
+        keep(planner, slot == CONTROL_TIME ? "t" : "control", 0);
     planner->now = (Rewriter){.graph = planner->graph, .rule = in_own_time, .context = planner};
 }
 
@@ -125,6 +127,8 @@ bool plan_control(Planner *planner)
     }
     assign_tuned(planner, STAGE_SLOPES, derivatives);
     plan_watch(planner, derivatives);
+    plan->slots[SLOT_STATE].items[plan->first_control + CONTROL_STEP].initial =
+        graph_constant(planner->graph, experiment->duration * (plan->stages[STAGE_MARGINS].count ? FIRST_SURVEYED_SHARE : FIRST_STEP_SHARE));
     if (experiment->method == METHOD_STIFF || experiment->may_turn_stiff)
         plan->can_be_stiff = plan_factoring(planner, derivatives);
     return plan->can_be_stiff || experiment->method != METHOD_STIFF ||

@@ -30,6 +30,8 @@ static const Node *moved_back(Rewriter *rewriter, const Node *node, const Node *
 {
     const Delay *delay = rewriter->context;
     Graph *graph = rewriter->graph;
+    if (node_is_fixed(node))
+        return node;
     if (node->op == OP_TIME)
         return graph_subtract(graph, node, delay->length);
     if (node->op != OP_STATE && node->op != OP_DELAY)
@@ -143,7 +145,7 @@ bool plan_history(Planner *planner)
         return true;
     bool controlled = controls_error(experiment);
     history->terms = controlled ? 5 : experiment->method == METHOD_RK4 ? 4 : 2;
-    history->words = history->slots.count * history->terms + (controlled ? 2 : 0);
+    history->words = history->slots.count * history->terms + (controlled ? 3 : 0);
     double row_bytes = (double)planner->plan->elements * (double)(history->words * precision_bytes(experiment->precision));
     if (controlled) {
         history->rows = power_of_two_from(fmin(fmax(CONTROLLED_BYTES / 2 / row_bytes, LEAST_CONTROLLED_ROWS), MOST_CONTROLLED_ROWS));
