@@ -1,7 +1,11 @@
 // One step of an error-controlled method: how long it may be, and the element anywhere within it.
 
 #define STATES AT_LEAST_ONE(MOVING)
+#if MOVING <= 12
 #define EACH_STATE(i) _Pragma("unroll") for (int i = 0; i < MOVING; i++)
+#else
+#define EACH_STATE(i) _Pragma("unroll 1") for (int i = 0; i < MOVING; i++)
+#endif
 // A large model's slopes are compiled once, and a small one's into every stage.
 #if UNROLL > 1
 #define EACH_STAGE(s, count) _Pragma("unroll") for (int s = 0; s < (count); s++)

@@ -16,6 +16,7 @@ SAVED_TABLES = {
     "blanks and decimal commas": "0,5 1,0\n1,5 -2,0\n3,0 1000,0\n",
     "blanks after commas": "x, y\n0.5, 1\n1.5, -2\n3, 1000\n",
     "row numbers": ",x,y\n0,0.5,1\n1,1.5,-2\n2,3,1000\n",
+    "a gap and notes": "x,,y,note\n0.5,,1,start\n1.5,,-2,\n3,,1000,\"the end, at last\"\n",
     "a margin": ",x,y\n,0.5,1\n,1.5,-2\n,3,1000\n",
 }
 BAD_TABLES = {
@@ -69,7 +70,7 @@ class Inputs(CommandTest):
 
     def test_each_element_takes_its_row(self):
         self.write("run.cfg", CELLS + 'count = 2; trials = 2; set = { g = { file = "cells.csv"; column = "gK"; }; };')
-        for text in ("name,gK\nfirst cell,1.5\nsecond,3\n", "Cells\nNAME;GK;gNa\na;1,5;\n\nb;3;7\n", "gK\n1,5\n3\n"):
+        for text in ("name,gK\nfirst cell,1.5\nsecond,3\n", "Cells\nNAME;GK;gNa\n-;nS;nS\na;1,5;\n\nb;3;7\n", "gK\n1,5\n3\n"):
             with self.subTest(text):
                 self.write("cells.csv", text)
                 self.assertEqual(self.measured("run.cfg")["x"], ["1.5", "3", "1.5", "3"])
@@ -78,7 +79,7 @@ class Inputs(CommandTest):
 
     def test_a_sweep_file_gives_a_copy_a_row(self):
         self.write("run.cfg", CELLS + 'sweep = "points.csv";')
-        self.write("points.csv", "My points\nG;cm\n1;2\n3;4\n5;0,5\n")
+        self.write("points.csv", "My points\nG;cm;label\nnS;pF;-\n1;2;a\n3;4;b\n5;0,5;c\n")
         self.assertEqual(
             self.measured("run.cfg"),
             {"element": ["0", "1", "2"], "g": ["1", "3", "5"], "Cm": ["2", "4", "0.5"], "x": ["0.5", "0.75", "10"]},

@@ -125,11 +125,6 @@ static bool find_pattern(Sheet *sheet, Span *pattern)
     return report_error(sheet->diagnostics, line_at(sheet->source, 0), "this file holds no numbers");
 }
 
-static bool is_units(Span line)
-{
-    return strchr("[(", span_chars(line)[strspn(span_chars(line), " \t\",;")]) != NULL;
-}
-
 // The data start with the first row that has its numbers where the last has, or with a damaged row just above it.
 static size_t first_data_row(const Sheet *sheet, Span pattern)
 {
@@ -155,12 +150,20 @@ static void drop_margin(Sheet *sheet, size_t first)
             *start += (uint32_t)margin;
 }
 
+static SpanList headings(const Sheet *sheet, Span line)
+{
+    SpanList cells = {0};
+    size_t width = width_of(line, sheet->separator);
+    for (size_t i = 0; width >= sheet->columns && i < width && i <= MAX_COLUMNS; i++)
+        PUSH(sheet->arena, cells, take_cell(&line, sheet->separator));
+    return cells;
+}
+
 static void read_header(Sheet *sheet, size_t first)
 {
-    size_t above = first > 1 && is_units(row_line(sheet, first - 1)) ? 2 : 1;
-    if (first < above)
+    if (first == 0)
         return;
-    Span line = row_line(sheet, first - above);
+    Span line = row_line(sheet, first - 1);
     size_t width = width_of(line, sheet->separator);
     // One column with decimal commas looks like two.
     if (sheet->separator == ',' && width == 1 && sheet->columns <= 2 && !strchr(sheet->source->text + sheet->rows.items[first], '.') &&
@@ -169,12 +172,11 @@ static void read_header(Sheet *sheet, size_t first)
         sheet->columns = 1;
     }
     // A lone column's name may hold blanks.
-    if (sheet->separator == ' ' && sheet->columns == 1) {
+    if (sheet->separator == ' ' && sheet->columns == 1)
         sheet->separator = ';';
-        width = width_of(line, ';');
-    }
-    for (size_t i = 0; width >= sheet->columns && i < width && i <= MAX_COLUMNS; i++)
-        PUSH(sheet->arena, sheet->header, take_cell(&line, sheet->separator));
+    sheet->header = headings(sheet, line);
+    if (first > 1)
+        sheet->above = headings(sheet, row_line(sheet, first - 2));
 }
 
 static bool check_widths(const Sheet *sheet)
@@ -214,16 +216,18 @@ const Sheet *sheet_read(Arena *arena, const Source *source, Diagnostics *diagnos
 bool sheet_find_column(const Sheet *sheet, const char *name, Span named_at, size_t *column)
 {
     Suggestion suggestion = {.typed = name};
-    for (int any_case = 0; any_case <= 1; any_case++) {
+    for (int attempt = 0; attempt < 4; attempt++) {
+        SpanList header = attempt < 2 ? sheet->header : sheet->above;
+        bool any_case = attempt % 2;
         size_t found = 0;
-        for (size_t i = 0; i < sheet->header.count; i++) {
-            const char *heading = span_copy(sheet->arena, sheet->header.items[i]);
+        for (size_t i = 0; i < header.count; i++) {
+ const char *heading = span_copy(sheet->arena, header.items[i]);
             suggestion_offer(&suggestion, heading);
             if ((any_case ? strcasecmp : strcmp)(heading, name) == 0 && found++ == 0)
                 *column = i;
         }
         if (found)
-            return found == 1 || report_error(sheet->diagnostics, sheet->header.items[*column],
+            return found == 1 || report_error(sheet->diagnostics, header.items[*column],
                                               "%zu columns are named '%s'", found, name);
     }
     return report_error(sheet->diagnostics, named_at, "'%s' has no column '%s'%s", sheet->source->name, name,
@@ -238,6 +242,12 @@ Span sheet_cell(const Sheet *sheet, size_t row, size_t column)
     for (size_t i = 0; i < column && rest.source; i++)
         take_cell(&rest, sheet->separator);
     return rest.source ? take_cell(&rest, sheet->separator) : span_part(line, line.length, line.length);
+}
+
+bool sheet_is_numeric(const Sheet *sheet, size_t column)
+{
+    double value = 0;
+    return number_in(sheet_cell(sheet, 0, column), &value) || number_in(sheet_cell(sheet, sheet->rows.count - 1, column), &value);
 }
 
 // Such as 1,250: a decimal comma, or a separator of thousands.

@@ -12,6 +12,7 @@ typedef struct {
     const Source *source;
     char separator;  // ' ' for any run of blanks
     SpanList header; // empty if there is none
+    SpanList above;  // the row over that, which has the names if the header is a row of units
     size_t columns;
     LIST(uint32_t) rows; // where each starts
 } Sheet;
@@ -20,6 +21,8 @@ typedef struct {
 const Sheet *sheet_read(Arena *arena, const Source *source, Diagnostics *diagnostics);
 // Prefers the name as spelt, and takes another letter case where that leaves one column.
 bool sheet_find_column(const Sheet *sheet, const char *name, Span named_at, size_t *column);
+// Whether the column has a number in its first or last row, unlike one of labels or notes.
+bool sheet_is_numeric(const Sheet *sheet, size_t column);
 // A finite number for each row, or NULL once the mistake is reported.
 const double *sheet_numbers(const Sheet *sheet, size_t column);
 Span sheet_cell(const Sheet *sheet, size_t row, size_t column);

@@ -44,19 +44,27 @@ static bool add_table(Reader *reader, const Sheet *sheet, Declaration *table)
 {
     size_t count = sheet->rows.count;
     // A first column with no name holds row numbers.
-    size_t first = sheet->columns == 3 && sheet->header.count == 3 && sheet->header.items[0].length == 0;
-    if (sheet->columns != first + 2)
-        return report_error(reader->diagnostics, sheet_cell(sheet, 0, sheet->columns > 2 ? 2 : 1),
-                            "a table has two columns, x and y, but this row has %zu", sheet->columns);
+    bool numbered = sheet->columns == 3 && sheet->header.count == 3 && sheet->header.items[0].length == 0;
+    size_t columns[3] = {0, 1, 2};
+    size_t found = sheet->columns;
+    if (found > 2) {
+        found = 0;
+        for (size_t column = numbered; column < sheet->columns && found < COUNT_OF(columns); column++)
+            if (sheet_is_numeric(sheet, column))
+                columns[found++] = column;
+    }
+    if (found != 2)
+        return report_error(reader->diagnostics, sheet_cell(sheet, 0, columns[found > 2 ? 2 : 1]),
+                            "a table has two columns of numbers, x and y, but this has %s", found > 2 ? "more" : "fewer");
     if (count > MAX_KNOTS)
         return report_error(reader->diagnostics, table->file, "a table may have at most %d rows", MAX_KNOTS);
-    const double *x = sheet_numbers(sheet, first);
-    const double *y = x ? sheet_numbers(sheet, first + 1) : NULL;
+    const double *x = sheet_numbers(sheet, columns[0]);
+    const double *y = x ? sheet_numbers(sheet, columns[1]) : NULL;
     if (!y)
         return false;
     for (size_t row = 1; row < count; row++)
         if (x[row] <= x[row - 1])
-            return report_error(reader->diagnostics, sheet_cell(sheet, row, first),
+            return report_error(reader->diagnostics, sheet_cell(sheet, row, columns[0]),
                                 "the table is not sorted: its first column must increase, and %s follows %s",
                                 number_text(reader->arena, x[row]), number_text(reader->arena, x[row - 1]));
     table->table_start = reader->population->tables.count;

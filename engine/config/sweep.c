@@ -40,7 +40,7 @@ static bool read_list(Reader *reader, const Setting *setting, SweepAxis *axis)
                     &reader->experiment->copies);
 }
 
-// A heading in another letter case still names its parameter, if only one fits.
+// The name that a heading stands for, or NULL. Another letter case will do if only one name fits.
 static const char *heading_name(const Reader *reader, const char *heading)
 {
     const Model *models[] = {&reader->population->model, &reader->experiment->parameters};
@@ -53,7 +53,15 @@ static const char *heading_name(const Reader *reader, const char *heading)
             if (strcasecmp((*declaration)->name, heading) == 0 && fits++ == 0)
                 found = (*declaration)->name;
     }
-    return fits == 1 ? found : heading;
+    return fits == 1 ? found : NULL;
+}
+
+static size_t known_headings(const Reader *reader, SpanList header)
+{
+    size_t known = 0;
+    FOR_EACH(heading, header)
+        known += heading_name(reader, span_copy(reader->arena, *heading)) != NULL;
+    return known;
 }
 
 static bool add_axis(Reader *reader, SweepAxis axis)
@@ -85,11 +93,13 @@ static bool read_points(Reader *reader, const Setting *setting)
         return report_error(reader->diagnostics, sheet_cell(sheet, 0, 0),
                             "the sweep's file needs a header that names each column's parameter");
     use_parameters(reader);
-    for (size_t column = 0; column < sheet->header.count; column++) {
-        Span heading = sheet->header.items[column];
-        if (heading.length == 0) // a spreadsheet's margin, or its row numbers
+    SpanList header = known_headings(reader, sheet->above) > known_headings(reader, sheet->header) ? sheet->above : sheet->header;
+    for (size_t column = 0; column < header.count; column++) {
+        const char *heading = span_copy(reader->arena, header.items[column]);
+        const char *name = heading_name(reader, heading);
+        if (!*heading || (!name && !sheet_is_numeric(sheet, column))) // row numbers, labels or notes
             continue;
-        SweepAxis axis = {.target = {heading_name(reader, span_copy(reader->arena, heading)), heading},
+        SweepAxis axis = {.target = {name ? name : heading, header.items[column]},
                           .count = (int64_t)sheet->rows.count,
                           .values = sheet_numbers(sheet, column),
                           .repeats = 1};
