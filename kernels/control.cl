@@ -4,9 +4,6 @@
 #define FAILED -1
 #define STIFF 100
 #define SIGNS_OF_STIFFNESS 15
-// A stiff element moves on only if it has this many steps to go, since that costs a second program.
-#define WORTH_TURNING 20000
-
 // An element is judged by its progress over each WINDOW of effort. It fails if at that pace it needs more tries than
 // HOPELESS, or more than DISMAL after it has slowed a hundredfold. A try that barely moves counts as many.
 #define WINDOW 65536
@@ -249,7 +246,7 @@ INLINE void judge_stiffness(Walk *walk, Element *element, truth lanes)
     real signs = element->state[MODE] + choose(step->limited_by_stability, 1, LITERAL(-0.25));
     signs = fmin(fmax(signs, 0), SIGNS_OF_STIFFNESS);
     const truth turns = lanes && signs == SIGNS_OF_STIFFNESS &&
-                        walk->limits.duration - element->state[TIME] > WORTH_TURNING * element->state[NEXT_LENGTH];
+                        walk->limits.duration - element->state[TIME] > walk->limits.worth_turning * element->state[NEXT_LENGTH];
     element->state[MODE] = choose(turns, STIFF, choose(lanes, signs, element->state[MODE]));
     walk->going = walk->going && !turns;
 }
@@ -315,10 +312,10 @@ INLINE void report(const Walk *walk, const Element *element, truth unfinished, l
 // Moves this method's lanes towards the horizon. A launch of no tries is the run's start.
 __attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
 advance(RUN_PARAMETERS, global const scalar *times, uint rows, int tries, scalar horizon, scalar horizon_low, scalar duration,
-        scalar longest_step, scalar tolerance, scalar absolute_tolerance)
+        scalar longest_step, scalar tolerance, scalar absolute_tolerance, scalar worth_turning)
 {
     local uint group[STATUS_FAILURES];
-    Walk walk = {RUN_ARGUMENTS, get_global_id(0), {duration, longest_step, tolerance, absolute_tolerance},
+    Walk walk = {RUN_ARGUMENTS, get_global_id(0), {duration, longest_step, tolerance, absolute_tolerance, worth_turning},
                  {horizon, horizon_low}, {samples, times, rows, columns}};
     Element element;
     load_element(&element, &walk.run, walk.at);
@@ -339,6 +336,9 @@ advance(RUN_PARAMETERS, global const scalar *times, uint rows, int tries, scalar
     for (int tried = 0; tried < tries && any_lane(walk.going); tried++)
         try_once(&walk, &element);
 
+    // A slope that overflows stops the steps, but a state can also overflow by itself.
+    const real broken = broken_slot(&element);
+    fail(&walk, &element, alive && broken >= 0, broken);
     const truth sound = alive && element.state[MODE] != FAILED;
     const truth finished = has_finished(&element, walk.limits);
     for (truth due; OBSERVED && any_lane(due = sound && finished && walk.due.high < INFINITY);)

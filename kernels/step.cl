@@ -1,7 +1,8 @@
 // One step of an error-controlled method: how long it may be, and the element anywhere within it.
 
 #define STATES AT_LEAST_ONE(MOVING)
-#if MOVING <= 12
+// A GPU waits on every turn of a loop over arrays. A CPU does not, and compiles one faster.
+#if MOVING <= 12 || WIDTH == 1
 #define EACH_STATE(i) _Pragma("unroll") for (int i = 0; i < MOVING; i++)
 #else
 #define EACH_STATE(i) _Pragma("unroll 1") for (int i = 0; i < MOVING; i++)
@@ -18,6 +19,7 @@ typedef struct {
     scalar longest_step;
     scalar tolerance;
     scalar absolute_tolerance;
+    scalar worth_turning; // a stiff element changes its method only with this many steps to go
 } Limits;
 
 // Time is high + low, which lets short steps add up late in a run.
@@ -150,11 +152,10 @@ INLINE real inverse_allowance(const Step *step, const Element *element, Limits l
     return fast_reciprocal(fused(fmax(fabs(element->state[i]), fabs(step->ends[i])), limits.tolerance, limits.absolute_tolerance));
 }
 
-// An end that is not finite makes it NaN.
 INLINE real squared_share(const Step *step, const Element *element, Limits limits, int i, real error)
 {
     const real share = error * inverse_allowance(step, element, limits, i);
-    return fused(share, share, 0 * step->ends[i]);
+    return share * share;
 }
 
 INLINE void weigh_stages(const Step *step, constant scalar *weights, int count, real *sums)

@@ -13,12 +13,19 @@ typedef SCALAR scalar;
 #if WIDTH == 1
 #define WIDE(name) name
 typedef int truth; // true is 1 here, and -1 in a vector
+#define EACH_LANE(lane) _Pragma("unroll") for (int lane = 0; lane < 1; lane++)
 #define ALL_LANES 1
 #define any_lane(condition) (condition)
 #define store_lanes(value, lanes) ((lanes)[0] = (value))
 #else
 #define WIDE(name) JOIN(name, WIDTH)
+#define HALF_WIDTH JOIN(HALF_OF_, WIDTH)
+#define HALF_OF_2
+#define HALF_OF_4 2
+#define HALF_OF_8 4
+#define HALF_OF_16 8
 typedef WIDE(BITS) truth;
+#define EACH_LANE(lane) _Pragma("unroll 1") for (int lane = 0; lane < WIDTH; lane++)
 #define ALL_LANES ((truth)-1)
 #define any_lane(condition) any(condition)
 #define store_lanes(value, lanes) WIDE(vstore)(value, 0, lanes)
@@ -29,7 +36,7 @@ typedef WIDE(BITS) bits;
 typedef WIDE(long) whole;
 
 #define AT_LEAST_ONE(count) ((count) > 0 ? (count) : 1)
-#define EACH_LANE(lane) _Pragma("unroll 1") for (int lane = 0; lane < WIDTH; lane++)
+
 
 // For what must be done lane by lane.
 typedef union {

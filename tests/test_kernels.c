@@ -10,6 +10,14 @@
     "method = \"heun\"; precision = \"single\"; "                                                                   \
     "record = { variables = \"sum,c,d,e\"; from = 0.2; every = 0.4; elements = %s; };"
 
+// NVIDIA's own functions take only scalars.
+static int wide(void)
+{
+    Diagnostics diagnostics = diagnostics_new(&arena);
+    const DeviceInfo *device = device_for(&arena, good_plan(one_step("state x = 0", ""))->experiment, &diagnostics);
+    return device && strstr(device->platform, "NVIDIA") ? 1 : 4;
+}
+
 static void check_same(const Outcome *a, const Outcome *b)
 {
     assert_int_equal(a->rows, b->rows);
@@ -41,7 +49,7 @@ static void launches_and_batches_change_no_bit(void **state)
 static void shapes_change_no_bit(void **state)
 {
     const char *settings = TEXT(RUN, "\"all\"");
-    const int widths[] = {1, 4};
+    const int widths[] = {1, wide()};
     for (size_t i = 0; i < COUNT_OF(widths); i++) {
         Outcome plain = run_tuned(settings, (Tuning){.shape = {widths[i], 1, 1}});
         Outcome shaped = run_tuned(settings, (Tuning){.shape = {widths[i], 2, 3 - (int)i}, .launch_steps = 10});
@@ -93,7 +101,7 @@ static void check_tunings(const char *settings, size_t variables, bool fixed_ste
     for (int64_t row = 1; row < plain.events.rows; row++)
         assert_true(cell(&plain.events, row, "t") >= cell(&plain.events, row - 1, "t"));
     const Tuning tunings[] = {{.shape = {width, 1, 1}, .launch_steps = 3, .batch_bytes = 300, .log_entries = 1},
-                              {.shape = {4, fixed_step ? 2 : 1, 4}, .launch_steps = 9, .log_entries = 16}};
+                              {.shape = {wide(), fixed_step ? 2 : 1, 4}, .launch_steps = 9, .log_entries = 16}};
     for (size_t i = 0; i < COUNT_OF(tunings); i++) {
         Outcome cut = run_tuned(settings, tunings[i]);
         assert_memory_equal(plain.samples, cut.samples, plain.rows * variables * plain.width * sizeof(double));

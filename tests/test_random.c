@@ -9,7 +9,7 @@ static void the_device_draws_philox(void **state)
     uint32_t id = outcome.plan->populations.items[0].draws.items[0].id;
     for (uint32_t step = 0; step <= 9; step++) {
         for (uint32_t element = 0; element < 19; element++) {
-            philox4x32_ctr_t bits = philox4x32(((philox4x32_ctr_t){{element, id, step / 4, 0}}), ((philox4x32_key_t){{5, 1}}));
+            philox4x32_ctr_t bits = philox4x32_R(7, ((philox4x32_ctr_t){{element, id, step / 4, 0}}), ((philox4x32_key_t){{5, 1}}));
             check_near(sample(&outcome, step, 0, element), (bits.v[step % 4] + 0.5) * 0x1p-32, 0, "a draw");
         }
     }

@@ -7,7 +7,7 @@
 
 // Control finds the right first step within a few tries, from above or below. What it must follow through the steps,
 // it can come to know only from below.
-static const double FIRST_STEP_SHARE = 0x1p-7;
+static const double FIRST_STEP_SHARE = 0x1p-5;
 static const double FIRST_SURVEYED_SHARE = 0x1p-17;
 
 const Node *time_leaf(const Planner *planner)

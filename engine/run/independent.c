@@ -300,11 +300,12 @@ Launch *independent_advance(Independent *schedule, int64_t from, int64_t to)
 Launch *independent_try(Independent *schedule, Method method, int64_t tries, double horizon)
 {
     const Experiment *experiment = schedule->experiment;
-    Scalar limits[6] = {
+    Scalar limits[7] = {
         [2] = scalar_of(schedule, experiment->duration),
         scalar_of(schedule, isnan(experiment->dt) ? experiment->duration : experiment->dt),
         scalar_of(schedule, experiment->tolerance),
         scalar_of(schedule, fmax(experiment->absolute_tolerance, experiment->precision == PRECISION_SINGLE ? 1e-36 : 1e-300)),
+        scalar_of(schedule, steps_worth_turning(schedule->plan)),
     };
     split_time(schedule, horizon < experiment->duration ? horizon : INFINITY, limits);
     KernelArgument arguments[3 + COUNT_OF(limits)] = {

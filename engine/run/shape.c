@@ -106,3 +106,10 @@ double guess_step_seconds(const Plan *plan, Method method, const DeviceInfo *dev
         cost += stage_cost(&population->stages[STAGE_OBSERVE]) / (double)recording->every;
     return cost * cycles_per_operation / fmax(device->clock_hertz, 5e8);
 }
+
+double steps_worth_turning(const Plan *plan)
+{
+    const Experiment *experiment = plan->experiment;
+    double elements = (double)experiment->copies * (double)experiment->populations.items[0].count;
+    return fmax(1000, fmin(20000, 1e7 / elements));
+}

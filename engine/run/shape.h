@@ -15,3 +15,5 @@ typedef struct {
 KernelShape choose_shape(const Plan *plan, Method method, const DeviceInfo *device, Tuning tuning);
 // On the slow side, since it sizes the launches made before any has been timed.
 double guess_step_seconds(const Plan *plan, Method method, const DeviceInfo *device);
+// The stiff method costs a second program, which a few elements repay only over many steps.
+double steps_worth_turning(const Plan *plan);
