@@ -139,10 +139,10 @@ SimrunStatus simrun_check(Simrun *simrun, SimrunInput input)
     Arena *arena = &simrun->arena;
     const Plan *plan = plan_of(simrun, input);
     if (plan) {
-        Footprint footprint = plan_footprint(plan, DEFAULT_BATCH_BYTES);
+        Footprint footprint = whole_footprint(plan);
         describe_run(&simrun->output, plan, NULL);
         text_printf(&simrun->output, "memory  %s on the device, %s on the host\ndisk    about %s\nno mistakes found\n",
-                    byte_count_text(arena, footprint.elements + footprint.samples + footprint.history),
+                    byte_count_text(arena, device_bytes(footprint)),
                     byte_count_text(arena, footprint.host),
                     byte_count_text(arena, footprint.traces_file + footprint.measures_file));
     }
@@ -167,22 +167,22 @@ SimrunStatus simrun_kernel(Simrun *simrun, SimrunInput input)
 
 SimrunStatus simrun_plot(Simrun *simrun, const char *folder, bool show)
 {
-    static const char *const plots[] = {"traces", "scaling"};
     begin(simrun);
     Arena *arena = &simrun->arena;
     bool found = false;
-    for (size_t i = 0; i < COUNT_OF(plots); i++) {
-        const char *stem = path_join(arena, folder, plots[i]);
-        if (access(arena_printf(arena, "%s.gp", stem), F_OK) != 0)
+    StringList files = folder_own_files(arena, folder);
+    FOR_EACH(file, files) {
+        if (!ends_with_any_case(*file, ".gp") || access(path_join(arena, folder, *file), F_OK) != 0)
             continue;
         found = true;
-        DrawResult result = gnuplot_draw(arena, folder, plots[i], false);
+        const char *name = path_stem(arena, *file);
+        DrawResult result = gnuplot_draw(arena, folder, name, false);
         if (result == DRAWN && show)
-            result = gnuplot_draw(arena, folder, plots[i], true);
+            result = gnuplot_draw(arena, folder, name, true);
         if (result == DRAWN)
-            text_printf(&simrun->output, "wrote   %s.png\n", stem);
+            text_printf(&simrun->output, "wrote   %s.png\n", path_join(arena, folder, name));
         else
-            report_failure(&simrun->diagnostics, NOWHERE, "%s", gnuplot_advice(arena, result, folder, plots[i]));
+            report_failure(&simrun->diagnostics, NOWHERE, "%s", gnuplot_advice(arena, result, folder, name));
     }
     if (!found)
         report_error(&simrun->diagnostics, NOWHERE,

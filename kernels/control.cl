@@ -16,10 +16,11 @@ enum { CAUSE_STEP = CHECKED_SLOTS, CAUSE_EVENT = CAUSE_STEP + MOVING, CAUSE_HIST
 // Each lane's way through the rows of the batch.
 typedef struct {
     global scalar *samples;
+    global scalar *partials;
     global const scalar *times; // high and low for each row
     uint rows;
     uint columns;
-    uint column[WIDTH];
+    uint column[WIDTH]; // `columns` where the element has no trace of its own
     uint row[WIDTH]; // `rows` where nothing is recorded
 } Recorder;
 
@@ -52,7 +53,7 @@ INLINE void find_rows(Recorder *recorder, global const uint *recorded, size_t at
     uint column = OBSERVED ? recorded_before(recorded, recorder->columns, at * WIDTH) : 0;
     EACH_LANE(lane) {
         const bool records = OBSERVED && column < recorder->columns && recorded[column] == at * WIDTH + lane;
-        uint row = records ? 0 : recorder->rows;
+        uint row = records || PARTIAL_WORDS ? 0 : recorder->rows;
         for (uint end = recorder->rows; row < end;) {
             const uint middle = row + (end - row) / 2;
             const bool passed = (high.at[lane] - recorder->times[2 * middle]) + (low.at[lane] - recorder->times[2 * middle + 1]) > 0;
@@ -60,7 +61,7 @@ INLINE void find_rows(Recorder *recorder, global const uint *recorded, size_t at
             end = passed ? end : middle;
         }
         recorder->row[lane] = row;
-        recorder->column[lane] = column;
+        recorder->column[lane] = records ? column : recorder->columns;
         column += records;
     }
 }
@@ -71,20 +72,30 @@ INLINE void store_sample(Walk *walk, const Element *element, truth lanes)
     const Lanes stores = {one_if(lanes)};
     Lanes observed[AT_LEAST_ONE(OBSERVED)];
     observe(element, 0, 0, &observed[0].all);
+    #if PARTIAL_WORDS
+    Lanes words[PARTIAL_WORDS];
+    partial_result(element, 0, ALL_LANES, &words[0].all);
+#endif
     EACH_LANE(lane) {
         if (stores.at[lane] == 0)
             continue;
-        global scalar *row = recorder->samples + (size_t)recorder->row[lane]++ * OBSERVED * recorder->columns;
+        const size_t row = recorder->row[lane]++;
 #pragma unroll
         for (int variable = 0; variable < OBSERVED; variable++)
-            row[(size_t)variable * recorder->columns + recorder->column[lane]] = observed[variable].at[lane];
+            if (recorder->column[lane] < recorder->columns)
+                recorder->samples[(row * OBSERVED + variable) * recorder->columns + recorder->column[lane]] = observed[variable].at[lane];
+#if PARTIAL_WORDS
+#pragma unroll
+        for (int word = 0; word < PARTIAL_WORDS; word++)
+            recorder->partials[((row * PARTIAL_WORDS + word) * walk->run.stride + walk->at) * WIDTH + lane] = words[word].at[lane];
+#endif
     }
     walk->due = next_due(recorder);
 }
 
 INLINE void sample_step(Walk *walk, const Element *element, truth lanes, Time end)
 {
-    for (truth due; OBSERVED && any_lane(due = lanes && time_between(walk->due, end) > 0);) {
+    for (truth due; OBSERVED + PARTIAL_WORDS && any_lane(due = lanes && time_between(walk->due, end) > 0);) {
         Element moved = *element;
         move_within(&moved, &walk->step, element, time_between(time_of(element), walk->due) / walk->step.length);
         moved.state[TIME] = walk->due.high;
@@ -316,17 +327,15 @@ advance(RUN_PARAMETERS, global const scalar *times, uint rows, int tries, scalar
 {
     local uint group[STATUS_FAILURES];
     Walk walk = {RUN_ARGUMENTS, get_global_id(0), {duration, longest_step, tolerance, absolute_tolerance, worth_turning},
-                 {horizon, horizon_low}, {samples, times, rows, columns}};
+                 {horizon, horizon_low}, {samples, partials, times, rows, columns}};
     Element element;
     load_element(&element, &walk.run, walk.at);
-    Lanes exists;
-    EACH_LANE(lane)
-        exists.at[lane] = walk.at * WIDTH + lane < count;
+    const truth in_use = lanes_in_use(&walk.run, walk.at);
     if (tries == 0) {
-        arrive(&walk, &element, exists.all != 0, true);
+        arrive(&walk, &element, in_use, true);
         keep_history(0, &element, ALL_LANES, time_of(&element), 0);
     }
-    const truth alive = exists.all != 0 && element.state[MODE] != FAILED;
+    const truth alive = in_use && element.state[MODE] != FAILED;
     const truth is_mine = !MAY_TURN_STIFF ? ALL_LANES : IS_STIFF_METHOD ? element.state[MODE] == STIFF : element.state[MODE] != STIFF;
     walk.going = alive && is_mine && !has_finished(&element, walk.limits);
     walk.stale = ALL_LANES;
@@ -341,7 +350,7 @@ advance(RUN_PARAMETERS, global const scalar *times, uint rows, int tries, scalar
     fail(&walk, &element, alive && broken >= 0, broken);
     const truth sound = alive && element.state[MODE] != FAILED;
     const truth finished = has_finished(&element, walk.limits);
-    for (truth due; OBSERVED && any_lane(due = sound && finished && walk.due.high < INFINITY);)
+    for (truth due; OBSERVED + PARTIAL_WORDS && any_lane(due = sound && finished && walk.due.high < INFINITY);)
         store_sample(&walk, &element, due);
     store_slots(element.state, STATE_SLOTS, after, walk.run.stride, walk.at);
     report(&walk, &element, sound && !finished, group);

@@ -5,6 +5,7 @@
 // A work-item's way through the samples. A row holds every column of one variable, then of the next.
 typedef struct {
     global scalar *row;
+    global scalar *partials; // NULL when a launch is gone over again
     global const uint *recorded;
     uint columns;
     uint first_column[BUNDLE];
@@ -32,10 +33,34 @@ INLINE void store_samples(const Recorder *recorder, const Element *element, long
     }
 }
 
-INLINE void sample_if_due(Recorder *recorder, const Element *elements, long first_step, int done)
+#if PARTIAL_WORDS
+INLINE void store_partials(Recorder *recorder, const Run *run, const size_t *at, const Element *elements, long step)
 {
-    if (OBSERVED == 0 || done != recorder->next)
+    const size_t blocks = run->stride * WIDTH / BLOCK;
+    EACH_VECTOR(v) {
+        real words[PARTIAL_WORDS];
+        partial_result(&elements[v], step, lanes_in_use(run, at[v]) && broken_slot(&elements[v]) < 0, words);
+#pragma unroll
+        for (int word = 0; word < PARTIAL_WORDS; word++) {
+            global scalar *place = recorder->partials + word * blocks + at[v] * WIDTH / BLOCK;
+            if (BLOCK == 1)
+                store_lanes(words[word], place);
+            else if (at[v] * WIDTH % BLOCK == 0)
+                *place = ((Lanes){words[word]}).at[0];
+        }
+    }
+    recorder->partials += PARTIAL_WORDS * blocks;
+}
+#endif
+
+INLINE void sample_if_due(Recorder *recorder, const Run *run, const size_t *at, const Element *elements, long first_step, int done)
+{
+    if (OBSERVED + PARTIAL_WORDS == 0 || done != recorder->next)
         return;
+#if PARTIAL_WORDS
+    if (recorder->partials)
+        store_partials(recorder, run, at, elements, first_step + done);
+#endif
     EACH_VECTOR(v) {
         if (recorder->first_column[v] < recorder->end_column[v])
             store_samples(recorder, &elements[v], first_step + done, recorder->first_column[v],
@@ -87,7 +112,7 @@ advance(RUN_PARAMETERS, long first_step, int steps, int first_sample, int every,
     // Decided for the whole group, so that its work-items stay in step.
     const bool records = OBSERVED > 0 && group_column < columns && recorded[group_column] < group_end * WIDTH;
 
-    Recorder recorder = {0, recorded, columns, {0}, {0}, 0, every, last_sample};
+    Recorder recorder = {0, 0, recorded, columns, {0}, {0}, 0, every, last_sample};
     size_t at[BUNDLE];
     EACH_VECTOR(v) {
         at[v] = group_first + v * GROUP + get_local_id(0);
@@ -105,9 +130,12 @@ advance(RUN_PARAMETERS, long first_step, int steps, int first_sample, int every,
                 react_at(&run, at[v], &elements[v], 0, closing, !careful);
         }
         recorder.row = samples + (size_t)first_row * OBSERVED * columns;
-        recorder.next = records ? first_sample : INT_MAX;
+        #if PARTIAL_WORDS
+        recorder.partials = careful ? 0 : partials + (size_t)first_row * PARTIAL_WORDS * (run.stride * WIDTH / BLOCK);
+#endif
+        recorder.next = records || PARTIAL_WORDS ? first_sample : INT_MAX;
         for (int done = 0;;) {
-            sample_if_due(&recorder, elements, first_step, done);
+            sample_if_due(&recorder, &run, at, elements, first_step, done);
 #if UNROLL > 1
 #pragma unroll 1
             for (const int end = careful || (uint)(first_step + done) % STEPS_PER_BLOCK ? 0 : steps;
@@ -117,7 +145,7 @@ advance(RUN_PARAMETERS, long first_step, int steps, int first_sample, int every,
                     EACH_VECTOR(v)
                         take_step(&run, at[v], &elements[v], first_step + done + k, k, weight, true);
                 done += UNROLL;
-                sample_if_due(&recorder, elements, first_step, done);
+                sample_if_due(&recorder, &run, at, elements, first_step, done);
             }
 #endif
             if (careful || done == steps) {

@@ -3,7 +3,7 @@
 #define RUN_PARAMETERS \
     global const real *before, global real *after, global const real *fixed, global const whole *counts, uint count, \
     global const scalar *tables, global real *history, ulong seed, global long *failures, global uint *status, \
-    global scalar *samples, global const uint *recorded, uint columns, global ulong *log, uint log_capacity
+    global scalar *samples, global scalar *partials, global const uint *recorded, uint columns, global ulong *log, uint log_capacity
 #define RUN_ARGUMENTS \
     {before, fixed, counts, count, tables, history, seed, failures, status, log, log_capacity, get_global_size(0) * BUNDLE}
 
@@ -24,6 +24,14 @@ typedef struct {
 
 // As LaunchStatus in engine/run/independent.h.
 enum { STATUS_BUSY, STATUS_STIFF, STATUS_STEPS, STATUS_LAG, STATUS_FAILURES, STATUS_LOGGED };
+
+INLINE truth lanes_in_use(const Run *run, size_t at)
+{
+    Lanes used;
+    EACH_LANE(lane)
+        used.at[lane] = at * WIDTH + lane < run->count;
+    return used.all != 0;
+}
 
 INLINE void load_element(Element *element, const Run *run, size_t at)
 {

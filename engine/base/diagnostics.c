@@ -120,6 +120,13 @@ __attribute__((format(printf, 4, 0))) static void add_message(Text *out, Span wh
         add_excerpt(out, where);
 }
 
+void diagnostics_adopt(Diagnostics *diagnostics, const Diagnostics *others)
+{
+    text_add(&diagnostics->messages, others->messages.chars);
+    diagnostics->mistakes += others->mistakes;
+    diagnostics->failures += others->failures;
+}
+
 bool enough_mistakes(const Diagnostics *diagnostics)
 {
     return diagnostics->mistakes >= MAX_MISTAKES;

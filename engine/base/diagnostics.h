@@ -37,6 +37,7 @@ Diagnostics diagnostics_new(Arena *arena);
 bool report_error(Diagnostics *diagnostics, Span where, const char *format, ...) PRINTF_LIKE(3);
 bool report_failure(Diagnostics *diagnostics, Span where, const char *format, ...) PRINTF_LIKE(3);
 void report_warning(Diagnostics *diagnostics, Span where, const char *format, ...) PRINTF_LIKE(3);
+void diagnostics_adopt(Diagnostics *diagnostics, const Diagnostics *others);
 // True once so many mistakes are reported that looking for more helps nobody.
 bool enough_mistakes(const Diagnostics *diagnostics);
 

@@ -47,6 +47,12 @@ double nearest_decimal(double value)
     return fabs(decimal - value) <= 2 * DBL_EPSILON * fabs(value) ? decimal : value;
 }
 
+double round_step(double least)
+{
+    double decade = pow(10, floor(log10(least)));
+    return nearest_decimal(decade * (least <= decade ? 1 : least <= 2 * decade ? 2 : least <= 5 * decade ? 5 : 10));
+}
+
 // A short decimal's full digits run into zeros or nines. Testing that first spares most numbers a second try.
 static bool may_be_shorter(const char *digits, int short_digits)
 {

@@ -22,6 +22,9 @@ int64_t divide_rounding_up(int64_t dividend, int64_t divisor);
 // The short decimal that `value` missed by rounding: 3*0.1 gives 0.3.
 double nearest_decimal(double value);
 
+// The least 1, 2 or 5 times a power of ten that is at least this.
+double round_step(double least);
+
 // Writes digits that read back as the same value in that precision, and returns their count.
 size_t format_number(char out[NUMBER_CHARS], double value, Precision precision);
 const char *number_text(Arena *arena, double value);

@@ -25,6 +25,7 @@ static void add_sizes(Text *out, const Plan *plan, KernelShape shape)
     define(out, "FAILURE_CAUSES", failure_causes(plan));
     define(out, "OBSERVED", population->stages[STAGE_OBSERVE].count);
     define(out, "READINGS", population->stages[STAGE_READ].count);
+    define(out, "PARTIAL_WORDS", population->partial_words);
     define(out, "DRAWS", population->draws.count);
     define(out, "HISTORY_WORDS", population->history.words);
     define(out, "EVENTS", population->events.count);
@@ -93,6 +94,27 @@ static void add_inputs(Text *out, const Plan *plan)
     }
 }
 
+static void add_reductions(Text *out, const PopulationPlan *population, KernelShape shape)
+{
+    define(out, "REDUCTIONS", population->reductions.count);
+    define(out, "BLOCK", (size_t)shape.block);
+    text_add(out, "#define EACH_REDUCTION(DO)");
+    FOR_EACH(reduction, population->reductions)
+        text_printf(out, " DO(%td, %d, %zu)", reduction - population->reductions.items, reduction->kind, reduction->word);
+    text_add(out, "\n");
+    add_file(out, "across");
+}
+
+const char *spectrum_source(Arena *arena, Precision precision)
+{
+    Text out = text_new(arena);
+    define(&out, "WIDTH", 1);
+    add_file(&out, precision_name(precision));
+    add_file(&out, "types");
+    add_file(&out, "spectrum");
+    return out.chars;
+}
+
 const char *program_source(Arena *arena, const Plan *plan, Method method, KernelShape shape)
 {
     const PopulationPlan *population = &plan->populations.items[0];
@@ -114,6 +136,8 @@ const char *program_source(Arena *arena, const Plan *plan, Method method, Kernel
         emit_stage(&out, population, kind, precision);
     add_list(&out, "logged_events", population->logged.items, population->logged.count);
     add_file(&out, "launch");
+    if (population->reductions.count)
+        add_reductions(&out, population, shape);
     const char *const control[] = {"step", method == METHOD_STIFF ? "rosenbrock" : "dormand_prince", "survey", "control"};
     for (size_t i = 0; i < (controlled ? COUNT_OF(control) : 1); i++)
         add_file(&out, controlled ? control[i] : "independent");

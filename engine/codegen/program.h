@@ -3,13 +3,16 @@
 
 #include "plan/plan.h"
 
-// How elements are dealt to work-items. It changes the speed, never the result.
+// How elements are dealt to work-items. It changes the speed, and no result but the rounding of a reduction.
 typedef struct {
     int width;  // elements in a vector
     int bundle; // vectors that one work-item steps in turn, to fill each other's waits
     int unroll; // steps in one pass of the loop; under error control, above 1 unrolls the stages
     int group;  // work-items in a work-group
+    int block;  // elements that the loop reduces together: 1, a vector, or an NVIDIA warp
 } KernelShape;
 
 // `method` is the experiment's, or stiff for the elements that have turned out so.
 const char *program_source(Arena *arena, const Plan *plan, Method method, KernelShape shape);
+// The kernels that take spectra.
+const char *spectrum_source(Arena *arena, Precision precision);

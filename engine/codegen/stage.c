@@ -141,7 +141,7 @@ static void emit_node(Emitter *emitter, const Node *node)
 
 void emit_stage(Text *out, const PopulationPlan *population, StageKind kind, Precision precision)
 {
-    static const char *const names[STAGE_KINDS] = {"integrate", "react",  "measure", "observe", "take_readings",
+    static const char *const names[STAGE_KINDS] = {"integrate", "react",  "measure", "observe", "contribute", "take_readings",
                                                    "slopes",    "watch",  "margins", "factor",  "solve"};
     const Stage *stage = &population->stages[kind];
     Emitter emitter = {.out = out, .population = population, .precision = precision};

@@ -1,4 +1,4 @@
-// The settings that make up the equations: model, equations, parameters, set and measure.
+// The settings that make up the equations: model, equations, parameters and set.
 #include "config/reader.h"
 
 #include "base/embedded.h"
@@ -66,8 +66,7 @@ static bool names_file(const Setting *group)
     return false;
 }
 
-// { cell = { V = 1; }; } names cell.V.
-static bool read_new_values(Reader *reader, const Setting *group, const char *prefix, NewValues *values)
+bool read_new_values(Reader *reader, const Setting *group, const char *prefix, NewValues *values)
 {
     if (group->kind != SETTING_GROUP)
         return report_error(reader->diagnostics, group->where, "'%s' takes a group, such as { a = 1; }", group->name);
@@ -93,15 +92,24 @@ static bool read_new_values(Reader *reader, const Setting *group, const char *pr
     return read;
 }
 
+bool check_free_names(Reader *reader, NewValues values)
+{
+    bool free = true;
+    FOR_EACH(value, values)
+        if (!is_free_name(value->target.name))
+            free = report_error(reader->diagnostics, value->target.where,
+                                "'%s' is reserved, or not a name of letters, digits and '_'; choose another", value->target.name);
+    return free;
+}
+
 bool read_parameters(Reader *reader, const Setting *setting)
 {
     NewValues values = {0};
     bool read = !setting || read_new_values(reader, setting, "", &values);
+    read &= check_free_names(reader, values);
     Statements statements = {0};
     FOR_EACH(value, values) {
         Name name = value->target;
-        if (!is_free_name(name.name))
-            read = report_error(reader->diagnostics, name.where, "'%s' is reserved; choose another name", name.name);
         PUSH(reader->arena, statements,
              (Declaration){.kind = DECLARE_PARAMETER, .name = name.name, .where = name.where, .value = value->value});
     }
@@ -118,18 +126,6 @@ bool read_parameters(Reader *reader, const Setting *setting)
 bool read_set(Reader *reader, const Setting *setting)
 {
     return !setting || read_new_values(reader, setting, "", &reader->population->set);
-}
-
-bool read_measure(Reader *reader, const Setting *setting)
-{
-    if (!setting || (setting->kind == SETTING_SWITCH && !setting->on))
-        return true;
-    bool read = read_new_values(reader, setting, "", &reader->population->measures);
-    FOR_EACH(measure, reader->population->measures)
-        if (!is_free_name(measure->target.name))
-            read = report_error(reader->diagnostics, measure->target.where, "'%s' cannot name a measure; choose another name",
-                                measure->target.name);
-    return read;
 }
 
 static void write_listed_values(Text *out, const char *name, const ListedValues *listed)
@@ -171,9 +167,10 @@ void write_set(Text *out, const Experiment *experiment)
     text_add(out, out->length ? "\n}" : "");
 }
 
-void write_measure(Text *out, const Experiment *experiment)
+void write_new_values(Text *out, NewValues values)
 {
-    FOR_EACH(measure, experiment->populations.items[0].measures)
-        write_new_value(out, measure->target.name, measure->value);
-    text_add(out, out->length ? "\n}" : "");
+    Text group = text_new(out->arena);
+    FOR_EACH(value, values)
+        write_new_value(&group, value->target.name, value->value);
+    text_printf(out, "%s%s", group.chars, group.length ? "\n}" : "");
 }

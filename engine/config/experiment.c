@@ -4,6 +4,15 @@
 #include <math.h>
 #include <sys/param.h>
 
+Experiment *experiment_copy(Arena *arena, const Experiment *experiment)
+{
+    Experiment *copy = NEW(arena, Experiment);
+    *copy = *experiment;
+    copy->populations.items = NEW(arena, Population);
+    copy->populations.items[0] = experiment->populations.items[0];
+    return copy;
+}
+
 const char *method_name(Method method)
 {
     static const char *const names[METHOD_COUNT] = {"euler", "heun", "rk4", "rush-larsen", "adaptive", "stiff"};
@@ -34,6 +43,11 @@ double sweep_value(const SweepAxis *axis, int64_t point)
 int64_t chosen_element(const ElementChoice *choice, int64_t position)
 {
     return choice->listed ? choice->listed[position] : choice->first + position * choice->step;
+}
+
+int64_t chosen_below(const ElementChoice *range, int64_t element)
+{
+    return element <= range->first ? 0 : MIN(divide_rounding_up(element - range->first, range->step), range->count);
 }
 
 ElementPlace element_place(const Experiment *experiment, const Population *population, int64_t element)

@@ -58,9 +58,15 @@ typedef struct {
     int64_t step;
 } ElementChoice;
 
+typedef struct {
+    Name x;
+    Name y;
+    bool of_measures; // or of the traces
+} PlotRequest;
+
 // Rows are at `from`, then `interval` apart, and at the run's end.
 typedef struct {
-    bool enabled; // whether there are traces
+    bool enabled; // whether there are traces; if not, no row is recorded
     Span where;
     NameList variables;
     ElementChoice elements;
@@ -69,8 +75,10 @@ typedef struct {
     int64_t first_step; // those two in steps, where steps are fixed
     int64_t every;
     int64_t rows;
+    NewValues across;
     NameList events;
     NameList at_events;
+    NewValues signals; // expressions recorded after the variables, in the runs that a spectrum makes
 } Recording;
 
 typedef struct {
@@ -81,7 +89,10 @@ typedef struct {
     LIST(double) tables;      // one after another, as graph/table.h has them
     LIST(ListedValues) listed;
     NewValues measures;
+    NameList spectrum;
+    LIST(PlotRequest) plots;
     int64_t count;            // in each copy
+    Span count_at;
     NewValues set;
     Recording recording;
 } Population;
@@ -111,6 +122,7 @@ typedef struct {
     int64_t trials;
     int64_t copies; // sweep points times trials
     Name device;
+    bool writes_hdf5;
     Name size; // the setting that does most to make the run large
 } Experiment;
 
@@ -128,10 +140,15 @@ const Experiment *read_experiment(Arena *arena, const char *path, StringList ove
 void write_experiment(Text *out, const Experiment *experiment);
 void describe_settings(Text *out);
 
+// One that may be changed, down to the members of its population.
+Experiment *experiment_copy(Arena *arena, const Experiment *experiment);
+
 const char *method_name(Method method);
 bool controls_error(const Experiment *experiment);
 double sweep_value(const SweepAxis *axis, int64_t point);
 int64_t chosen_element(const ElementChoice *choice, int64_t position);
+// The chosen elements below this one, in a range.
+int64_t chosen_below(const ElementChoice *range, int64_t element);
 ElementPlace element_place(const Experiment *experiment, const Population *population, int64_t element);
 int64_t element_count(const Experiment *experiment, const Population *population);
 int64_t transient_steps(const Experiment *experiment);

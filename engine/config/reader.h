@@ -48,6 +48,14 @@ bool read_tables(Reader *reader, const Setting *equations);
 // { file; column; } as a leaf.
 const Expr *read_listed_values(Reader *reader, const Setting *group, const char *target);
 
+// { cell = { V = 1; }; } names cell.V.
+bool read_new_values(Reader *reader, const Setting *group, const char *prefix, NewValues *values);
+bool check_free_names(Reader *reader, NewValues values);
+void write_new_values(Text *out, NewValues values);
+void write_names(Text *out, NameList names);
+
+bool read_spectrum(Reader *reader, const Setting *setting);
+bool read_plots(Reader *reader, const Setting *setting);
 bool read_dt(Reader *reader, const Setting *setting);
 bool read_method(Reader *reader, const Setting *setting);
 bool read_duration(Reader *reader, const Setting *setting);
@@ -72,3 +80,5 @@ void write_duration(Text *out, const Experiment *experiment);
 void write_tolerance(Text *out, const Experiment *experiment);
 void write_absolute_tolerance(Text *out, const Experiment *experiment);
 void write_transient(Text *out, const Experiment *experiment);
+void write_spectrum(Text *out, const Experiment *experiment);
+void write_plots(Text *out, const Experiment *experiment);

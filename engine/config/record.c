@@ -92,13 +92,6 @@ static int64_t default_interval(double dt, int64_t steps)
     return round_in_time ? round_in_time : round_steps(1, least);
 }
 
-static double default_time_interval(double span)
-{
-    double least = span / (DEFAULT_MAX_ROWS - 1);
-    double decade = pow(10, floor(log10(least)));
-    return nearest_decimal(decade * (least <= decade ? 1 : least <= 2 * decade ? 2 : least <= 5 * decade ? 5 : 10));
-}
-
 static bool read_times(Reader *reader, const Setting *from, const Setting *every, Recording *recording)
 {
     const Experiment *experiment = reader->experiment;
@@ -117,7 +110,7 @@ static bool read_times(Reader *reader, const Setting *from, const Setting *every
     }
     double span = fmax(experiment->duration - recording->from, 0);
     if (!every)
-        recording->interval = default_time_interval(span > 0 ? span : experiment->duration);
+        recording->interval = round_step((span > 0 ? span : experiment->duration) / (DEFAULT_MAX_ROWS - 1));
     double rows = ceil((span - 1e-14 * experiment->duration) / recording->interval) + 1;
     if (!(rows <= MAX_ROWS))
         return report_error(reader->diagnostics, every ? every->where : recording->where,
@@ -126,39 +119,82 @@ static bool read_times(Reader *reader, const Setting *from, const Setting *every
     return true;
 }
 
+static bool names_column_of_measures(const Reader *reader, const char *name)
+{
+    FOR_EACH(measure, reader->population->measures)
+        if (same_text(measure->target.name, name))
+            return true;
+    FOR_EACH(axis, reader->experiment->sweep)
+        if (same_text(axis->target.name, name))
+            return true;
+    return same_text(name, "element");
+}
+
+static bool is_recorded(const Recording *recording, const char *name)
+{
+    FOR_EACH(variable, recording->variables)
+        if (same_text(variable->name, name))
+            return true;
+    FOR_EACH(reduction, recording->across)
+        if (same_text(reduction->target.name, name))
+            return true;
+    return same_text(name, "t");
+}
+
+// A plot is of the measures if both its names are columns of theirs. What any other plot names is recorded.
+static void record_what_is_plotted(Reader *reader, Recording *recording)
+{
+    FOR_EACH(plot, reader->population->plots) {
+        plot->of_measures = names_column_of_measures(reader, plot->x.name) && names_column_of_measures(reader, plot->y.name);
+        const Name names[] = {plot->x, plot->y};
+        for (size_t i = 0; i < COUNT_OF(names) && !plot->of_measures; i++)
+            if (!is_recorded(recording, names[i].name))
+                PUSH(reader->arena, recording->variables, names[i]);
+    }
+}
+
 bool read_record(Reader *reader, const Setting *setting)
 {
-    enum { VARIABLES, ELEMENTS, EVERY, FROM, EVENTS, AT_EVENTS, SUPPORTED };
-    static const char *const names[] = {"variables", "elements", "every",  "from", "events",
-                                        "at_events", "across",   "frames", NULL};
+    enum { VARIABLES, ELEMENTS, EVERY, FROM, ACROSS, EVENTS, AT_EVENTS, SUPPORTED };
+    static const char *const names[] = {"variables", "elements", "every", "from", "across", "events", "at_events", "frames", NULL};
     const Setting *members[SUPPORTED] = {0};
     Recording *recording = &reader->population->recording;
     recording->where = setting ? setting->name_at : reader->root->where;
-    if (setting && setting->kind == SETTING_SWITCH && !setting->on)
-        return true;
     if (setting && setting->kind != SETTING_SWITCH && !read_members(reader, setting, names, SUPPORTED, members))
         return false;
-    bool read = read_names_or_all(reader, members[VARIABLES], DECLARE_STATE, &recording->variables);
+    bool is_off = setting && setting->kind == SETTING_SWITCH && !setting->on;
+    bool read = is_off || read_names_or_all(reader, members[VARIABLES], DECLARE_STATE, &recording->variables);
     read &= read_elements(reader, members[ELEMENTS], &recording->elements);
     read &= read_times(reader, members[FROM], members[EVERY], recording);
+    if (members[ACROSS])
+        read &= read_new_values(reader, members[ACROSS], "", &recording->across) && check_free_names(reader, recording->across);
     if (members[AT_EVENTS])
         read &= read_names(reader, members[AT_EVENTS], &recording->at_events);
     if (members[EVENTS] || recording->at_events.count)
         read &= read_names_or_all(reader, members[EVENTS], DECLARE_EVENT, &recording->events);
     if (members[AT_EVENTS] && recording->at_events.count && !recording->events.count)
         read = report_error(reader->diagnostics, members[AT_EVENTS]->name_at, "'at_events' needs an event to record");
-    recording->enabled = recording->variables.count > 0 && recording->elements.count > 0;
-    if (!recording->enabled)
-        *recording = (Recording){.where = recording->where, .events = recording->events, .at_events = recording->at_events};
+    record_what_is_plotted(reader, recording);
+    if (recording->elements.count == 0)
+        recording->variables.count = 0;
+    recording->enabled = recording->variables.count > 0 || recording->across.count > 0;
+    recording->rows = recording->enabled ? recording->rows : 0;
     return read;
 }
 
-static void write_names(Text *out, const char *setting, NameList names)
+void write_names(Text *out, NameList names)
 {
-    text_printf(out, "  %s = [", setting);
+    text_add(out, "[");
     FOR_EACH(name, names)
         text_printf(out, "%s\"%s\"", name == names.items ? "" : ", ", name->name);
-    text_add(out, "];\n");
+    text_add(out, "]");
+}
+
+static void write_list(Text *out, const char *setting, NameList names)
+{
+    text_printf(out, "  %s = ", setting);
+    write_names(out, names);
+    text_add(out, ";\n");
 }
 
 static void write_elements(Text *out, const ElementChoice *elements)
@@ -176,20 +212,23 @@ static void write_elements(Text *out, const ElementChoice *elements)
 void write_record(Text *out, const Experiment *experiment)
 {
     const Recording *recording = &experiment->populations.items[0].recording;
-    if (!recording->enabled && !recording->events.count) {
+    if (!recording->enabled && !recording->events.count && !experiment->populations.items[0].spectrum.count) {
         text_add(out, "false");
         return;
     }
     text_add(out, "{\n");
-    write_names(out, "variables", recording->variables);
-    if (recording->enabled) {
+    write_list(out, "variables", recording->variables);
+    if (recording->elements.count)
         write_elements(out, &recording->elements);
-        text_printf(out, "  every = %s;\n  from = %s;\n", number_text(out->arena, recording->interval),
-                    number_text(out->arena, recording->from));
+    text_printf(out, "  every = %s;\n  from = %s;\n", number_text(out->arena, recording->interval), number_text(out->arena, recording->from));
+    if (recording->across.count) {
+        text_add(out, "  across = ");
+        write_new_values(out, recording->across);
+        text_add(out, ";\n");
     }
     if (recording->events.count)
-        write_names(out, "events", recording->events);
+        write_list(out, "events", recording->events);
     if (recording->at_events.count)
-        write_names(out, "at_events", recording->at_events);
+        write_list(out, "at_events", recording->at_events);
     text_add(out, "}");
 }

@@ -28,6 +28,7 @@ static bool read_seed(Reader *reader, const Setting *setting)
 static bool read_count(Reader *reader, const Setting *setting)
 {
     int64_t count = 1;
+    reader->population->count_at = setting ? setting->where : reader->root->where;
     return !setting || (read_whole(reader, setting, 1, &count) &&
                         grow_run(reader, "count", setting->where, count, &reader->population->count));
 }
@@ -56,7 +57,9 @@ static bool read_device(Reader *reader, const Setting *setting)
 static bool read_format(Reader *reader, const Setting *setting)
 {
     size_t choice = 0;
-    return !setting || read_choice(reader, setting, (const char *const[]){"csv", "hdf5", NULL}, 1, &choice);
+    bool read = !setting || read_choice(reader, setting, (const char *const[]){"csv", "hdf5", NULL}, 2, &choice);
+    reader->experiment->writes_hdf5 = choice == 1;
+    return read;
 }
 
 static void write_model(Text *out, const Experiment *experiment)
@@ -98,12 +101,11 @@ static void write_device(Text *out, const Experiment *experiment)
 
 static void write_format(Text *out, const Experiment *experiment)
 {
-    (void)experiment;
-    write_string(out, "csv");
+    write_string(out, experiment->writes_hdf5 ? "hdf5" : "csv");
 }
 
 // What a setting gives, and so what another needs to have been read without a mistake.
-enum { MODEL = 1, PARAMETERS = 2, DT = 4, STEPS = 8, SIZE = 16 };
+enum { MODEL = 1, PARAMETERS = 2, DT = 4, STEPS = 8, SIZE = 16, ANALYSIS = 32 };
 
 // In the order of reading. A reader gets NULL for an absent setting; a writer writes nothing for one.
 static const struct {
@@ -130,15 +132,17 @@ static const struct {
     {"sweep", "a copy for each combination: name = [values], or { from; to; count; log; }; or a file of points", read_sweep, write_sweep, PARAMETERS, SIZE},
     {"trials", "repeats of each sweep point, with other random draws (default 1)", read_trials, write_trials,
      PARAMETERS, SIZE},
-    {"record", "{ variables; elements; every; from; events; at_events; }, or false", read_record, write_record, PARAMETERS | DT | STEPS | SIZE, 0},
+    {"measure", "a value for each element, such as { rate = \"count(spike)/100\"; }", read_measure, write_measure, 0, ANALYSIS},
+    {"spectrum", "variables or across names whose power density is wanted", read_spectrum, write_spectrum, 0, 0},
+    {"plots", "more plots, such as ( { x = \"V\"; y = \"w\"; } )", read_plots, write_plots, 0, ANALYSIS},
+    {"record", "{ variables; elements; every; from; across; events; at_events; }, or false", read_record, write_record, PARAMETERS | DT | STEPS | SIZE | ANALYSIS, 0},
     {"transient", "measures start at this time (default 0)", read_transient, write_transient, PARAMETERS | DT | STEPS, 0},
-    {"measure", "a value for each element, such as { rate = \"count(spike)/100\"; }", read_measure, write_measure, 0, 0},
     {"device", "auto (default), gpu, cpu, a number from 'simrun devices', or part of a name", read_device, write_device,
      0, 0},
-    {"format", "csv", read_format, write_format, 0, 0},
+    {"format", "csv (default) or hdf5", read_format, write_format, 0, 0},
 };
 
-static const char *const later_settings[] = {"initial", "spectrum",           "plots",     "grid",
+static const char *const later_settings[] = {"initial",     "grid",
                                              "populations", "projections",        "checkpoint"};
 
 static bool read_all(Reader *reader)

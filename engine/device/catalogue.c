@@ -45,6 +45,7 @@ static DeviceInfo describe(Arena *arena, cl_platform_id platform, cl_device_id i
         .divides_exactly = (DEVICE_VALUE(cl_device_fp_config, id, CL_DEVICE_SINGLE_FP_CONFIG) &
                             CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
         .shares_host_memory = DEVICE_VALUE(cl_bool, id, CL_DEVICE_HOST_UNIFIED_MEMORY),
+        .has_warp_shuffles = same_text(platform_text(arena, platform, CL_PLATFORM_NAME), "NVIDIA CUDA"),
         .compute_units = (int)DEVICE_VALUE(cl_uint, id, CL_DEVICE_MAX_COMPUTE_UNITS),
         .max_group = (int)DEVICE_VALUE(size_t, id, CL_DEVICE_MAX_WORK_GROUP_SIZE),
         .clock_hertz = 1e6 * DEVICE_VALUE(cl_uint, id, CL_DEVICE_MAX_CLOCK_FREQUENCY),

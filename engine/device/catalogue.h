@@ -13,6 +13,7 @@ typedef struct {
     bool has_double;
     bool divides_exactly; // if asked to
     bool shares_host_memory;
+    bool has_warp_shuffles; // through inline PTX
     int compute_units;
     int max_group;
     double clock_hertz;

@@ -1,22 +1,9 @@
-#include "device/device.h"
-
 #include "device/cache.h"
 #include "device/opencl.h"
 
 #include <sys/param.h>
 
-struct Device {
-    Arena *arena;
-    Diagnostics *diagnostics;
-    const DeviceInfo *info;
-    cl_device_id id;
-    cl_context context;
-    cl_command_queue queue;
-    cl_program program;
-    LIST(cl_kernel) kernels;
-    LIST(cl_mem) buffers;
-    bool failed;
-};
+enum { USUAL_GROUP = 64 };
 
 static bool check(Device *device, cl_int status, const char *action)
 {
@@ -181,6 +168,14 @@ Launch *device_launch(Device *device, Kernel *kernel, KernelCall call)
                                  "launch the kernel"))
         check(device, clFlush(device->queue), "launch the kernel");
     return (Launch *)event;
+}
+
+void device_run(Device *device, Kernel *kernel, size_t items, const KernelArgument *arguments, size_t argument_count)
+{
+    size_t group = MIN(USUAL_GROUP, (size_t)device->info->max_group);
+    cl_event event = (cl_event)device_launch(device, kernel, (KernelCall){(items / group + 1) * group, group, arguments, argument_count});
+    if (event)
+        clReleaseEvent(event);
 }
 
 double device_wait(Device *device, Launch *launch)

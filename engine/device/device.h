@@ -44,3 +44,5 @@ void device_read(Device *device, const Buffer *buffer, size_t offset, size_t byt
 // Returns at once. Each launch is waited for once, which gives its seconds on the device.
 Launch *device_launch(Device *device, Kernel *kernel, KernelCall call);
 double device_wait(Device *device, Launch *launch);
+// For a kernel that tests its own range, and whose time nobody needs.
+void device_run(Device *device, Kernel *kernel, size_t items, const KernelArgument *arguments, size_t argument_count);

@@ -1,5 +1,20 @@
-// OpenCL's header at the version that simrun requires. Private to device/.
+// OpenCL's header at the version that simrun requires, and what an open device holds. Private to device/.
 #pragma once
+
+#include "device/device.h"
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+
+struct Device {
+    Arena *arena;
+    Diagnostics *diagnostics;
+    const DeviceInfo *info;
+    cl_device_id id;
+    cl_context context;
+    cl_command_queue queue;
+    cl_program program;
+    LIST(cl_kernel) kernels;
+    LIST(cl_mem) buffers;
+    bool failed;
+};

@@ -14,6 +14,7 @@ typedef enum {
     OP_SWEPT,
     OP_LISTED,
     OP_READING,
+    OP_PEAK_FREQUENCY,
     // What a stage is handed beside the element: an entry of `given`, or of `result` before it is assigned.
     OP_GIVEN,
     OP_RESULT,

@@ -13,15 +13,18 @@ typedef struct {
     const void *values; // NaN is an empty cell
     size_t row_stride;  // in values
     const char *const *labels; // where the values are places in this list of names, which ends with NULL
+    bool of_copies;            // `elements` numbers copies instead
+    bool is_whole;
 } Column;
 
-typedef enum { TABLE_TRACES, TABLE_EVENTS, TABLE_MEASURES, TABLE_KINDS } TableKind;
+typedef enum { TABLE_TRACES, TABLE_EVENTS, TABLE_MEASURES, TABLE_SPECTRUM, TABLE_KINDS } TableKind;
 
 typedef struct {
     TableKind table;
     LIST(Column) columns;
     int64_t first_row; // in the whole table
     int64_t rows;
+    int64_t all_rows; // of the whole table; 0 where that is not known ahead
 } Batch;
 
 static inline double column_value(const Column *column, int64_t row, size_t position)
@@ -29,6 +32,21 @@ static inline double column_value(const Column *column, int64_t row, size_t posi
     size_t at = (size_t)row * column->row_stride + position;
     return column->precision == PRECISION_SINGLE ? ((const float *)column->values)[at]
                                                  : ((const double *)column->values)[at];
+}
+
+static inline void set_column_value(const Column *column, int64_t row, size_t position, double value)
+{
+    size_t at = (size_t)row * column->row_stride + position;
+    if (column->precision == PRECISION_SINGLE)
+        ((float *)column->values)[at] = (float)value;
+    else
+        ((double *)column->values)[at] = value;
+}
+
+static inline const char *table_name(TableKind table)
+{
+    static const char *const names[TABLE_KINDS] = {"traces", "events", "measures", "spectrum"};
+    return names[table];
 }
 
 static inline Column plain_column(const char *name, const char *unit, const double *values)

@@ -49,7 +49,7 @@ const char *default_folder(Arena *arena, const char *name, StringList overrides)
                         altered ? arena_printf(arena, "_%08x", fingerprint) : "");
 }
 
-static bool cannot_write(ResultFolder *folder, const char *name)
+bool folder_cannot_write(ResultFolder *folder, const char *name)
 {
     bool full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
     if (!folder->failed)
@@ -91,14 +91,14 @@ static void drop_drafts(const ResultFolder *folder)
     rmdir(folder->drafts);
 }
 
-static StringList read_own_files(const ResultFolder *folder)
+StringList folder_own_files(Arena *arena, const char *path)
 {
     StringList names = {0};
     size_t length = 0;
-    char *text = read_bytes(folder->arena, path_join(folder->arena, folder->path, OWN_FILES), MAX_LIST_BYTES, &length);
+    char *text = read_bytes(arena, path_join(arena, path, OWN_FILES), MAX_LIST_BYTES, &length);
     for (char *name; text && (name = strsep(&text, "\n"));)
         if (*name && !strchr(name, '/'))
-            PUSH(folder->arena, names, name);
+            PUSH(arena, names, name);
     return names;
 }
 
@@ -112,7 +112,7 @@ ResultFolder *folder_open(Arena *arena, const char *path, Diagnostics *diagnosti
                              .made_here = access(path, F_OK) != 0};
     folder->lock = make_folders(arena, path) ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     if (folder->lock < 0) {
-        cannot_write(folder, "");
+        folder_cannot_write(folder, "");
         return NULL;
     }
     // Some network file systems have no locks, which is no reason to refuse them.
@@ -124,11 +124,11 @@ ResultFolder *folder_open(Arena *arena, const char *path, Diagnostics *diagnosti
     }
     drop_drafts(folder);
     if (mkdir(folder->drafts, 0777) != 0) {
-        cannot_write(folder, "");
+        folder_cannot_write(folder, "");
         folder_close(folder);
         return NULL;
     }
-    folder->own_files = read_own_files(folder);
+    folder->own_files = folder_own_files(arena, path);
     return folder;
 }
 
@@ -177,7 +177,7 @@ FILE *folder_create(ResultFolder *folder, const char *name)
 {
     FILE *file = fopen(path_join(folder->arena, folder->drafts, name), "wbe");
     if (!file)
-        cannot_write(folder, name);
+        folder_cannot_write(folder, name);
     return file;
 }
 
@@ -186,13 +186,13 @@ bool folder_check(ResultFolder *folder, FILE *file, const char *name)
     // Another thread may have met the error, so a write here fetches its errno.
     if (ferror(file))
         fputc('\n', file);
-    return (fflush(file) == 0 && !ferror(file)) || cannot_write(folder, name);
+    return (fflush(file) == 0 && !ferror(file)) || folder_cannot_write(folder, name);
 }
 
 bool folder_finish(ResultFolder *folder, FILE *file, const char *name)
 {
     bool written = folder_check(folder, file, name);
-    return (fclose(file) == 0 || cannot_write(folder, name)) && written;
+    return (fclose(file) == 0 || folder_cannot_write(folder, name)) && written;
 }
 
 bool folder_write(ResultFolder *folder, const char *name, const char *bytes, size_t length)
@@ -206,7 +206,7 @@ bool folder_write(ResultFolder *folder, const char *name, const char *bytes, siz
 static bool move_in(ResultFolder *folder, const char *name)
 {
     return renameat(AT_FDCWD, path_join(folder->arena, folder->drafts, name), folder->lock, name) == 0 ||
-           cannot_write(folder, name);
+           folder_cannot_write(folder, name);
 }
 
 static bool write_own_files(ResultFolder *folder, StringList names, StringList more)

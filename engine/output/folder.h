@@ -24,9 +24,13 @@ bool folder_holds_original(const ResultFolder *folder, const char *name, const c
 // Where files wait for the commit. Whatever is put there becomes a result.
 const char *folder_drafts(const ResultFolder *folder);
 FILE *folder_create(ResultFolder *folder, const char *name);
+// Reports errno, once, and keeps the results from being committed. Gives false.
+bool folder_cannot_write(ResultFolder *folder, const char *name);
 // Reports a write that has failed so far.
 bool folder_check(ResultFolder *folder, FILE *file, const char *name);
 bool folder_finish(ResultFolder *folder, FILE *file, const char *name);
 bool folder_write(ResultFolder *folder, const char *name, const char *bytes, size_t length);
 // Replaces the earlier results, and gives the new files' names.
 bool folder_commit(ResultFolder *folder, StringList *names);
+// The files that simrun wrote in the folder at `path`.
+StringList folder_own_files(Arena *arena, const char *path);

@@ -1,12 +1,13 @@
-#include "output/trace_plot.h"
-
+// Traces against time, or spectra against frequency, with a panel for each name.
 #include "output/gnuplot.h"
+#include "output/plot.h"
 
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
-enum { MAX_PANELS = 6, MAX_CURVES = 8, MAX_BUCKETS = 3000 };
+enum { MAX_PANELS = 6,  MAX_BUCKETS = 3000 };
+static const double SPECTRUM_DEPTH = 1e-10;
 
 typedef struct {
     double time;
@@ -19,40 +20,36 @@ typedef struct {
     Sample second;
 } Bucket;
 
-struct TracePlot {
-    Arena *arena;
+typedef struct {
+    Column column;
+    size_t place; // in the batch
+    size_t curves;
+    const char *labels[MAX_CURVES];
+    Bucket *points; // by curve
+} Panel;
+
+typedef struct {
+    Plot plot;
+    Labeller labeller;
     int64_t rows;
     int64_t buckets;
-    size_t panels;
-    size_t curves;
     Column time;
-    double start;
-    double end;
-    Column variables[MAX_PANELS];
-    size_t variable_count;
-    Bucket *points; // by panel, curve and bucket
-};
+    Extent times;
+    Panel panels[MAX_PANELS];
+    size_t panel_count;
+    size_t column_count;
+    Bucket *points;
+    size_t point_count;
+} TracePlot;
 
-TracePlot *trace_plot_new(Arena *arena, int64_t rows)
+static bool is_spectrum(const TracePlot *plot)
 {
-    TracePlot *plot = NEW(arena, TracePlot);
-    *plot = (TracePlot){.arena = arena, .rows = rows, .buckets = MIN((rows + 1) / 2, MAX_BUCKETS)};
-    return plot;
+    return plot->plot.table == TABLE_SPECTRUM;
 }
 
-static size_t position_of(const TracePlot *plot, size_t curve)
+static void add_sample(Bucket *bucket, Sample sample)
 {
-    return plot->curves > 1 ? curve * (plot->variables[0].width - 1) / (plot->curves - 1) : 0;
-}
-
-static Bucket *curve_points(const TracePlot *plot, size_t panel, size_t curve)
-{
-    return plot->points + (panel * plot->curves + curve) * (size_t)plot->buckets;
-}
-
-static void add_sample(Bucket *bucket, Sample sample, bool opens)
-{
-    if (opens || isnan(bucket->first.value)) {
+    if (isnan(bucket->first.value)) {
         *bucket = (Bucket){sample, sample};
         return;
     }
@@ -65,107 +62,132 @@ static void add_sample(Bucket *bucket, Sample sample, bool opens)
         *bucket = (Bucket){high, sample};
 }
 
-void trace_plot_add(TracePlot *plot, const Batch *batch)
+// Reductions, which come last, are what a run that has them is about, so they get up to half the panels.
+static void choose_panels(TracePlot *plot, const Batch *batch)
 {
-    const Column *columns = batch->columns.items;
-    if (!plot->points) {
-        plot->time = columns[0];
-        plot->start = column_value(&columns[0], 0, 0);
-        plot->variable_count = batch->columns.count - 1;
-        plot->panels = MIN(plot->variable_count, MAX_PANELS);
-        plot->curves = MIN(columns[1].width, MAX_CURVES);
-        memcpy(plot->variables, columns + 1, plot->panels * sizeof *columns);
-        plot->points = NEW_ARRAY(plot->arena, Bucket, plot->panels * plot->curves * (size_t)plot->buckets);
+    size_t reductions = 0;
+    FOR_EACH(column, batch->columns)
+        reductions += column->of_copies;
+    plot->column_count = batch->columns.count - 1;
+    size_t variables = MIN(plot->column_count - reductions, MAX_PANELS - MIN(reductions, MAX_PANELS / 2));
+    for (size_t place = 1; place < batch->columns.count && plot->panel_count < MAX_PANELS; place++) {
+        const Column *column = &batch->columns.items[place];
+        if (!column->of_copies && variables == 0)
+            continue;
+        variables -= !column->of_copies;
+        Panel *panel = &plot->panels[plot->panel_count++];
+        *panel = (Panel){*column, place, MIN(column->width, MAX_CURVES)};
+        for (size_t curve = 0; curve < panel->curves; curve++)
+            panel->labels[curve] = column->elements ? plot->labeller.label(plot->plot.arena, plot->labeller.context, column->elements[curve_position(column->width, curve)], column->of_copies) : "";
+        plot->point_count += panel->curves * (size_t)plot->buckets;
     }
-    for (int64_t row = 0; row < batch->rows; row++) {
-        int64_t scaled_row = (batch->first_row + row) * plot->buckets;
-        plot->end = column_value(&columns[0], row, 0);
-        for (size_t panel = 0; panel < plot->panels; panel++) {
-            for (size_t curve = 0; curve < plot->curves; curve++) {
-                double value = column_value(&columns[1 + panel], row, position_of(plot, curve));
-                add_sample(&curve_points(plot, panel, curve)[scaled_row / plot->rows],
-                           (Sample){plot->end, isfinite(value) ? value : NAN}, scaled_row % plot->rows < plot->buckets);
+}
+
+static void begin(TracePlot *plot, const Batch *batch)
+{
+    plot->rows = batch->all_rows;
+    plot->buckets = MIN(is_spectrum(plot) ? plot->rows : (plot->rows + 1) / 2, MAX_BUCKETS);
+    plot->time = batch->columns.items[0];
+    choose_panels(plot, batch);
+    Bucket *next = plot->points = NEW_ARRAY(plot->plot.arena, Bucket, plot->point_count);
+    for (size_t i = 0; i < plot->point_count; i++)
+        plot->points[i] = (Bucket){{NAN, NAN}, {NAN, NAN}};
+    for (Panel *panel = plot->panels; panel < plot->panels + plot->panel_count; panel++) {
+        panel->points = next;
+        next += panel->curves * (size_t)plot->buckets;
+    }
+}
+
+// A spectrum's stretches are even on its logarithmic axis, but never shorter than a row.
+static int64_t bucket_of(const TracePlot *plot, int64_t row)
+{
+    double share = is_spectrum(plot) ? log((double)row + 1) / log((double)plot->rows + 1) : (double)row / (double)plot->rows;
+    return MIN((int64_t)(share * (double)plot->buckets), is_spectrum(plot) ? row : plot->buckets - 1);
+}
+
+static void add(Plot *base, const Batch *batch)
+{
+    TracePlot *plot = (TracePlot *)base;
+    if (!plot->points)
+        begin(plot, batch);
+    for (int64_t row = is_spectrum(plot) && batch->first_row == 0; row < batch->rows; row++) {
+        double time = column_value(batch->columns.items, row, 0);
+        int64_t bucket = bucket_of(plot, batch->first_row + row);
+        extend(&plot->times, time);
+        for (const Panel *panel = plot->panels; panel < plot->panels + plot->panel_count; panel++) {
+            const Column *column = &batch->columns.items[panel->place];
+            for (size_t curve = 0; curve < panel->curves; curve++) {
+                double value = column_value(column, row, curve_position(column->width, curve));
+                add_sample(&panel->points[curve * (size_t)plot->buckets + (size_t)bucket], (Sample){time, isfinite(value) ? value : NAN});
             }
         }
     }
 }
 
-// gnuplot refuses to scale an axis that has no spread, or no values.
-static void write_range(Text *script, const TracePlot *plot, size_t panel)
+static void write_panel(Text *script, const TracePlot *plot, const Panel *panel, double right)
 {
-    double low = INFINITY;
-    double high = -INFINITY;
-    const Bucket *points = curve_points(plot, panel, 0);
-    for (size_t i = 0; i < plot->curves * (size_t)plot->buckets; i++) {
-        low = fmin(low, fmin(points[i].first.value, points[i].second.value));
-        high = fmax(high, fmax(points[i].first.value, points[i].second.value));
+    Arena *arena = plot->plot.arena;
+    Extent extent = NO_EXTENT;
+    for (size_t i = 0; i < panel->curves * (size_t)plot->buckets; i++) {
+        extend(&extent, panel->points[i].first.value);
+        extend(&extent, panel->points[i].second.value);
     }
-    if (low > high)
-        low = high = 0;
-    double margin = 0.05 * high - 0.05 * low;
-    if (margin <= 1e-13 * fabs(high))
-        margin = high != 0 ? 0.1 * fabs(high) : 1;
-    low = fmax(low - margin, -1e300);
-    high = fmin(high + margin, 1e300);
-    double rough_step = (high - low) / (plot->panels > 2 ? 2.5 : 4);
-    double decade = pow(10, floor(log10(rough_step)));
-    double step = decade * (rough_step >= 5 * decade ? 5 : rough_step >= 2 * decade ? 2 : 1);
-    int digits = (int)fmax(6, ceil(log10(fmax(fabs(low), fabs(high)) / step)) + 1);
-    text_printf(script, "set yrange [%.16e:%.16e]\nset ytics %.1e\nset format y '%%.%dg'\n", low, high, step, digits);
+    if (is_spectrum(plot))
+        extent.low = fmax(extent.low, SPECTRUM_DEPTH * extent.high);
+    text_add(script, "\n");
+    write_label(script, "y", panel->column.name, panel->column.unit);
+    write_range(script, 'y', extent, plot->panel_count > 2 ? 5.5 : 9, is_spectrum(plot));
+    if (panel + 1 == plot->panels + plot->panel_count) {
+        text_add(script, "set format x '%.10g'\n");
+        write_label(script, "x", plot->time.name, plot->time.unit);
+    }
+    // The key of a kind of panel stands beside the first of them.
+    if (panel == plot->panels || panel->column.of_copies != panel[-1].column.of_copies)
+        text_printf(script, "set key on at screen %.3f, graph 1 left top Left reverse samplen 1.2 font ',%d' maxcolumns 1\n", right + 0.01, plot->panel_count > 2 && plot->panels[plot->panel_count - 1].column.of_copies ? 14 : 17);
+    for (size_t curve = 0; curve < panel->curves; curve++)
+        text_printf(script, "%s '%s.bin' binary skip=%zu record=%lld format='%%2double' using 1:2 with %s title %s%s\n", curve ? "    " : "plot",
+                    plot->plot.name, ((size_t)(panel->points - plot->points) + curve * (size_t)plot->buckets) * sizeof(Bucket), 2 * (long long)plot->buckets,
+                    plot->rows > 1 ? "lines" : "points pointtype 7", gnuplot_string(arena, panel->labels[curve]), curve + 1 < panel->curves ? ", \\" : "");
+    text_add(script, "unset key\n");
 }
 
-static void write_panel(Text *script, const TracePlot *plot, size_t panel, const char *const *labels)
+static Drawing draw(Plot *base)
 {
-    Arena *arena = plot->arena;
-    const Column *variable = &plot->variables[panel];
-    text_printf(script, "\nset ylabel %s\n", gnuplot_label(arena, variable->name, variable->unit));
-    write_range(script, plot, panel);
-    if (panel + 1 == plot->panels)
-        text_printf(script, "set format x '%%.10g'\nset xlabel %s\n",
-                    gnuplot_label(arena, plot->time.name, plot->time.unit));
-    for (size_t curve = 0; curve < plot->curves; curve++)
-        text_printf(script,
-                    "%s 'traces.bin' binary skip=%zu record=%lld format='%%2double' using 1:2 with %s title %s%s\n",
-                    curve ? "    " : "plot", (size_t)(curve_points(plot, panel, curve) - plot->points) * sizeof(Bucket),
-                    2 * (long long)plot->buckets, plot->rows > 1 ? "lines" : "points pointtype 7", labels[curve],
-                    curve + 1 < plot->curves ? ", \\" : "");
-    text_add(script, panel == 0 ? "unset key\n" : "");
-}
-
-bool trace_plot_write(TracePlot *plot, ResultFolder *folder, const char *title, ElementLabeller *label,
-                      const void *context)
-{
-    Arena *arena = plot->arena;
-    const char *labels[MAX_CURVES] = {0};
+    TracePlot *plot = (TracePlot *)base;
+    Drawing drawing = {text_new(base->arena), plot->points, plot->point_count * sizeof(Bucket)};
+    if (!plot->points)
+        return drawing;
     size_t longest = 0;
-    for (size_t curve = 0; curve < plot->curves; curve++) {
-        const char *text = label(arena, context, plot->variables[0].elements[position_of(plot, curve)]);
-        longest = MAX(longest, strlen(text));
-        labels[curve] = gnuplot_string(arena, text);
-    }
-    if (plot->variable_count > plot->panels)
-        title = arena_printf(arena, "%s (%zu of %zu variables)", title, plot->panels, plot->variable_count);
-
-    int height = MAX(900, 200 + 250 * (int)plot->panels);
-    double top = 1 - 80.0 / height;
+    for (size_t i = 0; i < plot->panel_count; i++)
+        for (size_t curve = 0; curve < plot->panels[i].curves; curve++)
+            longest = MAX(longest, strlen(plot->panels[i].labels[curve]));
+    const char *title = base->title;
+    if (plot->column_count > plot->panel_count)
+        title = arena_printf(base->arena, "%s (%zu of %zu variables)", title, plot->panel_count, plot->column_count);
+    int height = MAX(900, 200 + 250 * (int)plot->panel_count);
     double right = longest ? fmax(0.55, 0.92 - 0.0095 * (double)longest) : 0.96;
-    Text script = text_new(arena);
-    gnuplot_begin(&script, "traces", height);
-    text_printf(
-        &script,
-        "\n# traces.bin holds pairs of doubles, time and value, one curve after another. A long trace is thinned\n"
-        "# to the extremes of %d stretches; traces.csv has every sample.\n",
-        MAX_BUCKETS);
-    text_printf(&script, "set multiplot layout %zu,1 title %s font ',24' margins 0.12,%.3f,%.3f,%.3f spacing 0,%.3f\n",
-                plot->panels, gnuplot_string(arena, title), right, 115.0 / height, top, 36.0 / height);
-    text_printf(&script, "set key at screen %.3f,%.3f left top Left reverse samplen 1.2 font ',17' maxcolumns 1\n",
-                right + 0.01, top);
-    text_printf(&script, "set xrange [%#.15g:%#.15g]\nset format x ''\n", plot->rows > 1 ? plot->start : 0,
-                plot->rows > 1 ? plot->end : 2 * plot->end);
-    for (size_t panel = 0; panel < plot->panels; panel++)
-        write_panel(&script, plot, panel, labels);
-    text_add(&script, "unset multiplot\n");
-    return folder_write(folder, "traces.bin", (const char *)plot->points,
-                        plot->panels * plot->curves * (size_t)plot->buckets * sizeof(Bucket)) &&
-           folder_write(folder, "traces.gp", script.chars, script.length);
+    Text *script = &drawing.script;
+    gnuplot_begin(script, base->name, height);
+    text_printf(script, "\n# %s.bin holds pairs of doubles, x and y, one curve after another. A long curve is thinned\n"
+                "# to the extremes of %d stretches; the table has every value.\n", base->name, MAX_BUCKETS);
+    text_printf(script, "set multiplot layout %zu,1 title %s font ',24' margins 0.12,%.3f,%.3f,%.3f spacing 0,%.3f\n", plot->panel_count,
+                gnuplot_string(base->arena, title), right, 115.0 / height, 1 - 80.0 / height, 36.0 / height);
+    if (plot->times.low < plot->times.high)
+        text_printf(script, "%sset xrange [%#.15g:%#.15g]\n", is_spectrum(plot) ? "set logscale x\n" : "", plot->times.low, plot->times.high);
+    else
+        write_range(script, 'x', plot->times, 5, false);
+    text_add(script, "set format x ''\n");
+    for (size_t i = 0; i < plot->panel_count; i++)
+        write_panel(script, plot, &plot->panels[i], right);
+    text_add(script, "unset multiplot\n");
+    return drawing;
+}
+
+Plot *trace_plot_new(Plot plot, Labeller labeller)
+{
+    TracePlot *traces = NEW(plot.arena, TracePlot);
+    plot.add = add;
+    plot.draw = draw;
+    *traces = (TracePlot){.plot = plot, .labeller = labeller, .times = NO_EXTENT};
+    return &traces->plot;
 }

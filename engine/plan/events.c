@@ -138,6 +138,8 @@ static bool find_logged(Reaction *reaction)
         const Node *value = named_value(planner, *name, &declaration);
         if (!value)
             return false;
+        if (same_text(name->name, "population") || same_text(name->name, "element"))
+            return report_error(planner->diagnostics, name->where, "the table of events has its own column '%s'; record it under another name", name->name);
         PUSH(planner->arena, reaction->logged_values, value);
         PUSH(planner->arena, planner->plan->logged_values, (Assignment){.name = declaration->name, .unit = declaration->unit});
     }

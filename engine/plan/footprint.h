@@ -3,6 +3,14 @@
 
 #include "plan/plan.h"
 
+// What a device allows. A recording larger than `batch_bytes` leaves it in several batches.
+typedef struct {
+    int64_t elements; // at one time
+    size_t batch_bytes;
+    size_t partial_bytes; // for reductions on their way
+    int block;            // elements in a partial result
+} Allowance;
+
 // In bytes, as doubles so that an absurd run can still be described.
 typedef struct {
     double elements; // their slots, with the state twice
@@ -17,5 +25,7 @@ typedef struct {
 
 enum { DEFAULT_BATCH_BYTES = 128 << 20, UPLOAD_BYTES = 16 << 20 };
 
-// A recording larger than `batch_bytes` leaves the device in several batches.
-Footprint plan_footprint(const Plan *plan, size_t batch_bytes);
+Footprint plan_footprint(const Plan *plan, Allowance allowance);
+// With every element on the device at once.
+Footprint whole_footprint(const Plan *plan);
+double device_bytes(Footprint footprint);

@@ -47,6 +47,8 @@ static double read_input(const void *context, const Node *input, const double ar
         return element->population->listed.items[input->index].values[place.index];
     case OP_READING:
         return element->readings ? element->readings[input->index] : NAN;
+    case OP_PEAK_FREQUENCY:
+        return element->readings ? *(element->readings - 1 - input->index) : NAN;
     case OP_TABLE:
     case OP_TABLE_SLOPE:
     case OP_TABLE_KNOTS:

@@ -133,6 +133,23 @@ static const Expr *plan_call(const Search *search, const TallyKind *kind, const 
     return standing_for(search, call, kind->plan(&tally));
 }
 
+// A run of its own finds these, and the host hands them to the measure.
+static const Expr *plan_peak_frequency(const Search *search, const Expr *call)
+{
+    Planner *planner = search->planner;
+    if (call->args.count != 1 || call->window) {
+        report_error(planner->diagnostics, call->where, "'peak_frequency' takes one argument and no window; 'transient' sets its start");
+        return NULL;
+    }
+    if (!part_of(search, call->args.items[0]))
+        return NULL;
+    NewValues *signals = &planner->plan->peak_signals;
+    PUSH(planner->arena, *signals, (NewValue){{search->owner->name, call->where}, call->args.items[0]});
+    if (call == search->owner->value && planner->model.time_unit)
+        search->measure->unit = arena_printf(planner->arena, "1/%s", planner->model.time_unit);
+    return standing_for(search, call, graph_leaf(planner->graph, OP_PEAK_FREQUENCY, signals->count - 1));
+}
+
 static bool check_known(const Search *search, const Expr *call)
 {
     Planner *planner = search->planner;
@@ -142,6 +159,7 @@ static bool check_known(const Search *search, const Expr *call)
     Suggestion suggestion = {.typed = call->name};
     for (const TallyKind *kind = tally_kinds; kind->name; kind++)
         suggestion_offer(&suggestion, kind->name);
+    suggestion_offer(&suggestion, "peak_frequency");
     builtins_offer(&suggestion);
     return report_error(planner->diagnostics, call->where, "unknown measure '%s'%s", call->name, suggestion_text(planner->arena, &suggestion));
 }
@@ -153,6 +171,8 @@ static const Expr *without_calls(const Search *search, const Expr *expr)
     const TallyKind *kind = kind_of(search, expr);
     if (kind)
         return plan_call(search, kind, expr);
+    if (expr->kind == EXPR_CALL && same_text(expr->name, "peak_frequency"))
+        return plan_peak_frequency(search, expr);
     if (expr->kind == EXPR_CALL && !check_known(search, expr))
         return NULL;
     if (expr->kind == EXPR_NAME && !model_find(&planner->model, expr->name) && !model_find(&planner->experiment->parameters, expr->name))
@@ -176,6 +196,8 @@ static const Expr *without_calls(const Search *search, const Expr *expr)
 static bool check_name(const Planner *planner, Name name)
 {
     bool taken = same_text(name.name, "element") || same_text(name.name, "trial") || same_text(name.name, "failed_at");
+    FOR_EACH(axis, planner->experiment->sweep)
+        taken |= same_text(axis->target.name, name.name);
     return !taken || report_error(planner->diagnostics, name.where, "the table of measures has its own column '%s'; choose another name", name.name);
 }
 

@@ -41,20 +41,6 @@ size_t failure_causes(const Plan *plan)
     return population->checked + (controls_error(plan->experiment) ? population->moving + population->events.count : 0) + 1;
 }
 
-// Recorded values are not tuned: they are what the model says, to the precision's last digits.
-static bool plan_observation(Planner *planner, bool planned)
-{
-    FOR_EACH(name, planner->plan->population->recording.variables) {
-        const Declaration *declaration =
-            find_value(planner->arena, &planner->model, &planner->experiment->parameters, *name, planner->diagnostics);
-        const Node *value = declaration && planned ? named_value(planner, *name, &declaration) : NULL;
-        if (value)
-            assign_result(planner, STAGE_OBSERVE, declaration, at_present(planner, value));
-        planned &= value != NULL;
-    }
-    return planned;
-}
-
 static bool check_constants(Planner *planner)
 {
     Precision precision = planner->experiment->precision;
@@ -106,13 +92,13 @@ static bool plan_population(Planner *planner)
     begin_slots(planner);
     bool planned = resolve_all(planner->resolver) && bound && check_constants(planner) && plan_states(planner) &&
                    plan_events(planner) && plan_measures(planner);
-    if (!plan_observation(planner, planned) || !plan_history(planner) ||
+    if (!plan_traces(planner, planned) || !plan_history(planner) ||
         !(controls_error(experiment) ? plan_control : plan_fixed_step)(planner) || !check_parameters_used(planner))
         return false;
     if (planner->graph->too_large)
         return report_error(planner->diagnostics, NOWHERE,
                             "the model is too large: one step takes more than %d operations", MAX_GRAPH_NODES);
-    return planner->states.count || plan->stages[STAGE_OBSERVE].count || plan->measures.count || plan->logged.count ||
+    return planner->states.count || population->recording.enabled || population->spectrum.count || plan->measures.count || plan->logged.count ||
            report_error(planner->diagnostics, population->recording.where,
                         "the model has no state, and nothing is recorded; declare one, as in 'state x = 0'");
 }

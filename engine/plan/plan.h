@@ -26,7 +26,8 @@ typedef enum {
     STAGE_REACT,     // the events; gives which fired, then the values logged with each logged one
     STAGE_MEASURE,   // adds the present to the measures, given its weight
     STAGE_OBSERVE,   // gives the recorded variables
-    STAGE_READ,      // gives what the host needs to finish the measures
+    STAGE_CONTRIBUTE, // gives the values that are reduced across elements
+    STAGE_READ, // gives what the host needs to finish the measures
     // Under error control:
     STAGE_SLOPES,  // gives the derivatives
     STAGE_WATCH,   // given a later time, gives what must shorten a step to there
@@ -82,6 +83,16 @@ typedef struct {
     const Node *value; // over OP_READING leaves, for the host to evaluate
 } Measure;
 
+// As kernels/across.cl numbers them.
+typedef enum { REDUCE_SUM, REDUCE_MEAN, REDUCE_STD, REDUCE_MIN, REDUCE_MAX, REDUCE_KINDS } ReductionKind;
+
+typedef struct {
+    const char *name;
+    const char *unit; // or NULL
+    ReductionKind kind;
+    size_t word; // in a partial result, whose first word counts its elements
+} Reduction;
+
 typedef struct {
     const Population *population;
     int64_t elements; // through all copies
@@ -105,6 +116,9 @@ typedef struct {
     Margins margins;
     bool can_be_stiff;
     LIST(Measure) measures;
+    NewValues peak_signals; // whose peak frequencies the measures use
+    LIST(Reduction) reductions;
+    size_t partial_words;
 } PopulationPlan;
 
 typedef struct {

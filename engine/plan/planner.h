@@ -81,6 +81,7 @@ bool never_holds(Planner *planner, const Node *condition, double from);
 
 bool plan_events(Planner *planner);
 bool plan_measures(Planner *planner);
+bool plan_traces(Planner *planner, bool planned);
 bool plan_fixed_step(Planner *planner);
 void begin_control(Planner *planner);
 bool plan_control(Planner *planner);

@@ -4,12 +4,19 @@
 #include "plan/footprint.h"
 #include "run/loop.h"
 #include "run/measures.h"
+#include "run/merge.h"
+#include "run/spectrum.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 // Kernels number the elements of a part in 32 bits.
 static const int64_t MAX_ELEMENTS = 4000000000;
+// Parts leave the rest of a device to the driver, and the rest of a host to its other work.
+static const double DEVICE_SHARE = 0.75;
+static const double HOST_SHARE = 0.25;
+enum { GPU_PARTIAL_BYTES = 512 << 20, CPU_PARTIAL_BYTES = 32 << 20 };
 
 const DeviceInfo *device_for(Arena *arena, const Experiment *experiment, Diagnostics *diagnostics)
 {
@@ -19,16 +26,46 @@ const DeviceInfo *device_for(Arena *arena, const Experiment *experiment, Diagnos
                          : NULL;
 }
 
+static double needed_bytes(const DeviceInfo *device, Footprint footprint)
+{
+    return device_bytes(footprint) + (device->shares_host_memory ? footprint.host : 0);
+}
+
+static Footprint footprint_of(const Driver *driver, const DeviceInfo *device, int64_t elements)
+{
+    const Plan *plan = driver->plan;
+    double most = fmin(device->max_buffer_bytes / 2, device->memory_bytes / 16);
+    size_t batch_bytes = driver->tuning.batch_bytes ? driver->tuning.batch_bytes : (size_t)fmin(DEFAULT_BATCH_BYTES, most);
+    size_t partial_bytes = (size_t)fmin(device->shares_host_memory ? CPU_PARTIAL_BYTES : GPU_PARTIAL_BYTES, most);
+    return plan_footprint(plan, (Allowance){elements, batch_bytes, partial_bytes, choose_shape(plan, plan->experiment->method, device, driver->tuning).block});
+}
+
+// Equal parts of whole copies, as few as fit.
+static int64_t part_elements(const Driver *driver, const DeviceInfo *device)
+{
+    const PopulationPlan *population = &driver->plan->populations.items[0];
+    int64_t unit = driver->plan->experiment->sample.count ? 1 : population->population->count;
+    int64_t units = population->elements / unit;
+    if (driver->tuning.part_elements)
+        return MIN(driver->tuning.part_elements, population->elements);
+    for (int64_t parts = 1;; parts += 1 + parts / 8) {
+        int64_t elements = divide_rounding_up(units, parts) * unit;
+        Footprint footprint = footprint_of(driver, device, elements);
+        if (elements == unit || (elements <= MAX_ELEMENTS && footprint.largest_buffer <= device->max_buffer_bytes * DEVICE_SHARE &&
+                                 needed_bytes(device, footprint) <= device->memory_bytes * (device->shares_host_memory ? HOST_SHARE : DEVICE_SHARE)))
+            return elements;
+    }
+}
+
 static bool check_fit(Driver *driver, const DeviceInfo *device, Footprint footprint)
 {
     Arena *arena = driver->arena;
-    const PopulationPlan *population = &driver->plan->populations.items[0];
-    Name setting = footprint.samples > footprint.elements
-                       ? (Name){"record.elements", population->population->recording.where}
-                       : driver->plan->experiment->size;
+    const Population *population = driver->part.population->population;
+    Name setting = footprint.samples > footprint.elements ? (Name){"record.elements", population->recording.where}
+                                                          : (Name){"count", population->count_at};
     if (footprint.history > footprint.elements + footprint.samples)
         setting.name = arena_printf(arena, "%s', or the longest that a delay can be, as in 'min(tau, 100)", setting.name);
-    double needed = footprint.elements + footprint.samples + footprint.history + (device->shares_host_memory ? footprint.host : 0);
+    double needed = needed_bytes(device, footprint);
     if (needed > device->memory_bytes)
         return report_error(driver->diagnostics, setting.where,
                             "the run needs %s of memory, and %s has %s; reduce '%s'", byte_count_text(arena, needed),
@@ -38,8 +75,8 @@ static bool check_fit(Driver *driver, const DeviceInfo *device, Footprint footpr
                             "the run needs %s of memory in one piece, and %s allows %s; reduce '%s'",
                             byte_count_text(arena, footprint.largest_buffer), device->name,
                             byte_count_text(arena, device->max_buffer_bytes), setting.name);
-    return population->elements <= MAX_ELEMENTS ||
-           report_error(driver->diagnostics, setting.where, "a run may have at most %lld elements; reduce '%s'",
+    return driver->part.count <= MAX_ELEMENTS ||
+           report_error(driver->diagnostics, setting.where, "a copy may have at most %lld elements; reduce '%s'",
                         (long long)MAX_ELEMENTS, setting.name);
 }
 
@@ -55,6 +92,25 @@ bool driver_out_of_memory(Driver *driver)
     return report_failure(driver->diagnostics, NOWHERE, "the host is out of memory; close other programs or record less");
 }
 
+bool driver_has_parts(const Driver *driver)
+{
+    return driver->part.count < driver->part.population->elements;
+}
+
+static bool begin_part(Driver *driver)
+{
+    double mark = seconds_now();
+    if (!independent_fill(driver->schedule, driver->part))
+        return driver_out_of_memory(driver);
+    driver_charge(driver, PHASE_SETUP, &mark);
+    // Drivers finish compiling at a kernel's first launch.
+    independent_begin_batch(driver->schedule, 0, driver->batch_rows);
+    launch_start(driver);
+    independent_warm_up(driver->schedule);
+    driver_charge(driver, driver->part.first ? PHASE_SETUP : PHASE_BUILD, &mark);
+    return device_ok(driver->device);
+}
+
 bool driver_open(Driver *driver)
 {
     double mark = seconds_now();
@@ -63,8 +119,9 @@ bool driver_open(Driver *driver)
     const DeviceInfo *info = device_for(driver->arena, plan->experiment, driver->diagnostics);
     if (!info)
         return false;
-    size_t batch_bytes = (size_t)fmin(DEFAULT_BATCH_BYTES, fmin(info->max_buffer_bytes / 2, info->memory_bytes / 16));
-    Footprint footprint = plan_footprint(plan, driver->tuning.batch_bytes ? driver->tuning.batch_bytes : batch_bytes);
+    driver->part_elements = part_elements(driver, info);
+    driver->part = (Part){population, 0, driver->part_elements};
+    Footprint footprint = footprint_of(driver, info, driver->part.count);
     if (!check_fit(driver, info, footprint))
         return false;
     driver->report.device = info->name;
@@ -72,33 +129,24 @@ bool driver_open(Driver *driver)
     driver->batch_rows = footprint.batch_rows;
     driver->device = device_open(driver->arena, info, driver->diagnostics);
     driver_charge(driver, PHASE_SETUP, &mark);
-
-    driver->schedule = independent_new(driver->arena, driver->device, plan, (Part){population, 0, population->elements},
-                                       driver->tuning, driver->batch_rows);
+    driver->schedule = independent_new(driver->arena, driver->device, plan, driver->part, driver->tuning, driver->batch_rows);
     driver_charge(driver, PHASE_BUILD, &mark);
-    if (!independent_fill(driver->schedule))
-        return driver_out_of_memory(driver);
-    driver_charge(driver, PHASE_SETUP, &mark);
-
-    // Drivers finish compiling at a kernel's first launch.
-    independent_begin_batch(driver->schedule, 0, driver->batch_rows);
-    launch_start(driver);
-    independent_warm_up(driver->schedule);
-    driver_charge(driver, PHASE_BUILD, &mark);
-    return device_ok(driver->device);
+    return begin_part(driver);
 }
 
 void driver_close(Driver *driver)
 {
     independent_free(driver->schedule);
     device_close(driver->device);
+    free(driver->peak_frequencies);
     driver->schedule = NULL;
     driver->device = NULL;
+    driver->peak_frequencies = NULL;
 }
 
-bool driver_run(Driver *driver, Listener listener)
+static bool run_part(Driver *driver, Listener listener)
 {
-    const Recording *recording = &driver->plan->populations.items[0].population->recording;
+    const Recording *recording = &driver->part.population->population->recording;
     Loop loop = loop_begin(driver, listener);
     int64_t row = 0;
     do {
@@ -108,13 +156,45 @@ bool driver_run(Driver *driver, Listener listener)
         if (!loop_through(&loop, row + rows - 1))
             return false;
         double mark = seconds_now();
-        Batch batch = independent_collect(driver->schedule);
+        if (!listener.take_packed)
+            loop.unwritten = independent_collect(driver->schedule);
+        else if (!listener.take_packed(listener.batch_context, independent_pack(driver->schedule)))
+            return false;
         driver->report.readbacks++;
         driver_charge(driver, PHASE_READBACK, &mark);
-        if (!device_ok(driver->device) || (rows && listener.take_batch && !listener.take_batch(listener.batch_context, &batch)))
-            return false;
-        driver_charge(driver, PHASE_WRITE, &mark);
         row += rows;
-    } while (row < recording->rows);
-    return loop_end(&loop) && finish_elements(driver, listener);
+    } while (row < recording->rows && device_ok(driver->device));
+    return device_ok(driver->device) && loop_end(&loop) && finish_elements(driver, listener);
+}
+
+static bool run_parts(Driver *driver, Listener listener)
+{
+    Part *part = &driver->part;
+    while (run_part(driver, listener)) {
+        if (part->first + part->count == part->population->elements)
+            return true;
+        part->first += part->count;
+        part->count = MIN(part->count, part->population->elements - part->first);
+        if (!begin_part(driver))
+            break;
+    }
+    return false;
+}
+
+bool driver_run(Driver *driver, Listener listener)
+{
+    Merger *merger = driver_has_parts(driver) && listener.take_batch ? merger_new(driver, listener) : NULL;
+    Listener of_parts = listener;
+    if (merger) {
+        of_parts.take_batch = merger_take;
+        of_parts.batch_context = merger;
+    }
+    bool ran = run_parts(driver, of_parts);
+    double mark = seconds_now();
+    ran = ran && (!merger || merger_finish(merger));
+    merger_free(merger);
+    driver_charge(driver, PHASE_WRITE, &mark);
+    if (ran)
+        report_failure_count(driver, listener.take_batch != NULL);
+    return ran && (!listener.take_batch || take_spectra(driver, listener));
 }

@@ -37,6 +37,7 @@ static void describe_columns(Arena *arena, EventLog *log)
         Column column = plain_column(names[i], i == COLUMN_TIME ? population->population->model.time_unit : NULL,
                                      NEW_ARRAY(arena, double, BLOCK_ROWS));
         column.labels = i == COLUMN_POPULATION ? populations : i == COLUMN_EVENT ? events : NULL;
+        column.is_whole = i == COLUMN_ELEMENT;
         PUSH(arena, log->batch.columns, column);
     }
     Precision precision = log->experiment->precision;
@@ -63,6 +64,13 @@ void event_log_free(EventLog *log)
 {
     free(log->waiting);
     free(log->spare);
+}
+
+void event_log_begin_part(EventLog *log, Part part)
+{
+    log->part = part;
+    log->batch.first_row = 0;
+    log->has_begun = false;
 }
 
 Buffer *event_log_buffer(const EventLog *log)

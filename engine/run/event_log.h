@@ -10,6 +10,8 @@ typedef struct EventLog EventLog;
 // `capacity` is in entries; 0 leaves it to simrun.
 EventLog *event_log_new(Arena *arena, Device *device, const Experiment *experiment, Part part, size_t capacity);
 void event_log_free(EventLog *log);
+// Each part's events are a table of their own.
+void event_log_begin_part(EventLog *log, Part part);
 Buffer *event_log_buffer(const EventLog *log);
 uint32_t event_log_capacity(const EventLog *log);
 // Doubles the device's buffer, and drops what is in it.

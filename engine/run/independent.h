@@ -5,6 +5,7 @@
 #include "device/device.h"
 #include "output/batch.h"
 #include "run/event_log.h"
+#include "run/sampler.h"
 #include "run/shape.h"
 
 typedef struct Independent Independent;
@@ -27,11 +28,11 @@ typedef struct {
     uint32_t logged;
 } LaunchStatus;
 
-// Compiles the program and makes the buffers.
+// Compiles the program and makes the buffers, for parts as large as this one.
 Independent *independent_new(Arena *arena, Device *device, const Plan *plan, Part part, Tuning tuning,
                              int64_t batch_rows);
 // Uploads the initial values. False if the host has no memory for that.
-bool independent_fill(Independent *schedule);
+bool independent_fill(Independent *schedule, Part part);
 // NULL is allowed.
 void independent_free(Independent *schedule);
 // Compiles the stiff method, for the elements that have turned out to need it.
@@ -52,6 +53,7 @@ void independent_clear_log(Independent *schedule);
 
 // Lets the driver finish compiling the sampler ahead of time.
 void independent_warm_up(Independent *schedule);
+Packed independent_pack(Independent *schedule);
 // Packs and reads the batch, which is valid until the next call; it has no columns if nothing is recorded.
 Batch independent_collect(Independent *schedule);
 // The buffer that the latest launch writes, laid out as plan/initial.h says.
@@ -59,5 +61,5 @@ const Buffer *independent_state(const Independent *schedule, size_t *bytes);
 // As of the last collection.
 int64_t independent_failure_count(const Independent *schedule);
 void independent_read_failures(Independent *schedule, int64_t first, int64_t count, Failure *failures);
-// After the last step: each element's results of STAGE_READ in turn, in the run's precision.
+// After the last step, from the part's first element on: each element's results of STAGE_READ in turn, in the run's precision.
 void independent_read_readings(Independent *schedule, int64_t first, int64_t count, void *readings);

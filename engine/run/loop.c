@@ -38,8 +38,9 @@ Loop loop_begin(Driver *driver, Listener listener)
 {
     const Plan *plan = driver->plan;
     const DeviceInfo *device = device_info_of(driver->device);
-    Loop loop = {.driver = driver, .listener = listener, .log_steps = INFINITY, .window = INFINITY};
-    loop.launch_steps[plan->experiment->method] = LAUNCH_SECONDS / guess_step_seconds(plan, plan->experiment->method, device);
+    Loop loop = {.driver = driver, .listener = listener, .earlier = driver->report.seconds[PHASE_LOOP], .log_steps = INFINITY, .window = INFINITY};
+    loop.launch_steps[plan->experiment->method] = LAUNCH_SECONDS / guess_step_seconds(plan, plan->experiment->method, driver->part.count, device);
+    loop.launch_steps[METHOD_STIFF] = LAUNCH_SECONDS / guess_step_seconds(plan, METHOD_STIFF, driver->part.count, device);
     if (logs_events(driver))
         loop.window = plan->experiment->duration / FIRST_WINDOWS;
     loop.start = seconds_now();
@@ -65,10 +66,24 @@ static void learn_speed(Loop *loop, Method method, int64_t steps, double seconds
 
 static void show_progress(Loop *loop, double done)
 {
-    double elapsed = seconds_now() - loop->start - loop->compiling;
+    Part part = loop->driver->part;
+    double elapsed = loop->earlier + seconds_now() - loop->start - loop->compiling;
+    done = ((double)part.first + done * (double)part.count) / (double)part.population->elements;
     loop->driver->report.seconds[PHASE_LOOP] = elapsed;
     if (loop->listener.progress && !loop->listener.progress(loop->listener.progress_context, done, fmin(elapsed * (1 - done) / done, 1e8)))
         loop->driver->interrupted = true;
+}
+
+static bool write_traces(Loop *loop)
+{
+    Batch batch = loop->unwritten;
+    loop->unwritten.rows = 0;
+    if (!batch.rows || !loop->listener.take_batch)
+        return true;
+    double mark = seconds_now();
+    bool taken = loop->listener.take_batch(loop->listener.batch_context, &batch);
+    driver_charge(loop->driver, PHASE_WRITE, &mark);
+    return taken;
 }
 
 static bool fetch_events(Loop *loop)
@@ -132,8 +147,9 @@ static void wait_for_running(Loop *loop)
     if (loop->running_steps)
         learn_speed(loop, experiment->method, loop->running_steps, seconds);
     loop->running = NULL;
-    driver->report.steps += loop->running_steps;
-    show_progress(loop, (double)driver->report.steps / (double)experiment->steps);
+    loop->step += loop->running_steps;
+    driver->report.steps = loop->step;
+    show_progress(loop, (double)loop->step / (double)experiment->steps);
 }
 
 // One launch waits in the queue behind the running one, so the device never idles. Only a log needs a look between them.
@@ -142,17 +158,17 @@ static bool step_to(Loop *loop, int64_t end)
     Driver *driver = loop->driver;
     const Experiment *experiment = driver->plan->experiment;
     int64_t measured_from = transient_steps(experiment);
-    for (int64_t step = driver->report.steps; step < end && goes_on(driver);) {
+    for (int64_t step = loop->step; step < end && goes_on(driver);) {
         int64_t steps = MIN(next_steps(loop, experiment->method), (step < measured_from ? MIN(measured_from, end) : end) - step);
         Launch *launch = independent_advance(driver->schedule, step, step + steps);
         driver->report.launches++;
         wait_for_running(loop);
         bool kept = true;
-        bool sound = !logs_events(driver) || keep_launch(loop, independent_status(driver->schedule), steps, &kept);
+        bool sound = write_traces(loop) && (!logs_events(driver) || keep_launch(loop, independent_status(driver->schedule), steps, &kept));
         loop->running = launch;
         loop->running_steps = kept ? steps : 0;
         step += loop->running_steps;
-        if (logs_events(driver)) {
+        if (logs_events(driver) || !sound) {
             wait_for_running(loop);
             if (!sound || ((!kept || (log_is_half_full(driver) && step < experiment->steps)) && !flush_events(loop, false)))
                 return false;
@@ -170,7 +186,6 @@ static void compile_stiff(Loop *loop)
     independent_add_stiff(driver->schedule);
     // Drivers finish compiling at a kernel's first launch, and this one, with fewer tries than none, moves nothing.
     device_wait(driver->device, independent_try(driver->schedule, METHOD_STIFF, -1, 0));
-    loop->launch_steps[METHOD_STIFF] = LAUNCH_SECONDS / guess_step_seconds(driver->plan, METHOD_STIFF, device_info_of(driver->device));
     driver->turned_stiff = true;
     driver_charge(driver, PHASE_BUILD, &mark);
     loop->compiling += mark - start;
@@ -183,11 +198,12 @@ static bool try_to(Loop *loop, Method method, double horizon)
     for (bool busy = true; busy && goes_on(driver);) {
         int64_t tries = next_steps(loop, method);
         Launch *launch = independent_try(driver->schedule, method, tries, horizon);
+        bool written = write_traces(loop);
         LaunchStatus status = independent_status(driver->schedule);
         double seconds = device_wait(driver->device, launch);
         driver->report.launches++;
         bool kept = true;
-        if (!keep_launch(loop, status, tries, &kept) || (log_is_half_full(driver) && !fetch_events(loop)))
+        if (!written || !keep_launch(loop, status, tries, &kept) || (log_is_half_full(driver) && !fetch_events(loop)))
             return false;
         if (!kept)
             continue;
@@ -197,7 +213,7 @@ static bool try_to(Loop *loop, Method method, double horizon)
             learn_speed(loop, method, tries, seconds);
         loop->has_timed[method] |= busy;
         loop->any_stiff |= status.stiff;
-        driver->report.steps = status.steps;
+        driver->report.steps = MAX(driver->report.steps, status.steps);
         show_progress(loop, 1 - ldexp(status.lag, -30));
     }
     return goes_on(driver);
@@ -236,5 +252,5 @@ bool loop_through(Loop *loop, int64_t row)
 
 bool loop_end(Loop *loop)
 {
-    return !logs_events(loop->driver) || flush_events(loop, true);
+    return write_traces(loop) && (!logs_events(loop->driver) || flush_events(loop, true));
 }

@@ -8,6 +8,9 @@ typedef struct {
     Driver *driver;
     Listener listener;
     double start;
+    double earlier; // the seconds of the parts before
+    int64_t step;
+    Batch unwritten; // handed on once the device has its next launch
     double compiling;                  // seconds since the start, which are not the loop's
     double launch_steps[METHOD_COUNT]; // or tries
     double log_steps;                  // the most that the log is likely to hold
@@ -24,5 +27,5 @@ void launch_start(Driver *driver);
 Loop loop_begin(Driver *driver, Listener listener);
 // Until this row is sampled; with no rows, until the end.
 bool loop_through(Loop *loop, int64_t row);
-// Hands on the last events.
+// Hands on the last traces and events.
 bool loop_end(Loop *loop);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "plan/initial.h"
+#include "run/spectrum.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,19 +11,24 @@
 
 enum { BLOCK_ROWS = 1 << 16, MAX_FAILURES_NAMED = 5 };
 
+const char *copy_label(Arena *arena, const Experiment *experiment, int64_t copy)
+{
+    Text label = text_new(arena);
+    FOR_EACH(axis, experiment->sweep)
+        text_printf(&label, "%s%s = %.4g", label.length ? ", " : "", axis->target.name, sweep_value(axis, copy / experiment->trials));
+    if (experiment->trials > 1)
+        text_printf(&label, "%strial %lld", label.length ? ", " : "", (long long)(copy % experiment->trials));
+    return label.chars;
+}
+
 const char *element_label(Arena *arena, const Experiment *experiment, int64_t element)
 {
     const Population *population = &experiment->populations.items[0];
     ElementPlace place = element_place(experiment, population, element);
-    Text label = text_new(arena);
-    FOR_EACH(axis, experiment->sweep)
-        text_printf(&label, "%s%s = %.4g", label.length ? ", " : "", axis->target.name, sweep_value(axis, place.point));
-    if (experiment->trials > 1)
-        text_printf(&label, "%strial %lld", label.length ? ", " : "", (long long)place.trial);
-    if (population->count > 1)
-        text_printf(&label, "%s%s %lld", label.length ? ", " : "", label.length ? "index" : "element",
-                    (long long)place.index);
-    return label.chars;
+    const char *label = copy_label(arena, experiment, place.number / population->count);
+    if (population->count == 1)
+        return label;
+    return arena_printf(arena, "%s%s %lld", label, *label ? ", index" : "element", (long long)place.index);
 }
 
 static void report_failed_element(const Driver *driver, int64_t element, Failure failure)
@@ -69,6 +75,7 @@ typedef struct {
     Batch batch;
     Tape tape;
     Column readings;
+    const double *peak_frequencies;
     Failure *failures; // NULL if none failed
 } Table;
 
@@ -76,17 +83,18 @@ static void add_column(Arena *arena, Table *table, const char *name, const char 
 {
     Column column = plain_column(name, unit, NEW_ARRAY(arena, double, (size_t)table->batch.rows));
     column.precision = precision;
+    column.is_whole = same_text(name, "element") || same_text(name, "trial");
     PUSH(arena, table->batch.columns, column);
 }
 
-static Table empty_table(const Driver *driver, bool with_failures)
+static Table empty_table(Arena *arena, const Driver *driver, bool with_failures)
 {
-    Arena *arena = driver->arena;
     const Experiment *experiment = driver->plan->experiment;
     const PopulationPlan *population = &driver->plan->populations.items[0];
     size_t readings = population->stages[STAGE_READ].count;
-    int64_t rows = MIN(population->elements, MAX(1, BLOCK_ROWS / (int64_t)(1 + readings / 16)));
-    Table table = {experiment, population, {.table = TABLE_MEASURES, .rows = rows}};
+    int64_t rows = MIN(driver->part.count, MAX(1, BLOCK_ROWS / (int64_t)(1 + readings / 16)));
+    Table table = {experiment, population, {.table = TABLE_MEASURES, .first_row = driver->part.first, .rows = rows, .all_rows = population->elements}};
+    table.peak_frequencies = driver->peak_frequencies;
     add_column(arena, &table, "element", NULL, PRECISION_DOUBLE);
     FOR_EACH(axis, experiment->sweep) {
         const Declaration *swept = model_find(&population->population->model, axis->target.name);
@@ -108,15 +116,7 @@ static Table empty_table(const Driver *driver, bool with_failures)
     return table;
 }
 
-static void set_cell(const Column *column, int64_t row, double value)
-{
-    if (column->precision == PRECISION_SINGLE)
-        ((float *)column->values)[row] = (float)value;
-    else
-        ((double *)column->values)[row] = value;
-}
-
-// `values` has room for the tape, and then for an element's readings.
+// `values` has room for the tape, and then for an element's peak frequencies and readings.
 static void fill_row(const Table *table, int64_t row, double *values)
 {
     const Experiment *experiment = table->experiment;
@@ -124,22 +124,25 @@ static void fill_row(const Table *table, int64_t row, double *values)
     const Column *column = table->batch.columns.items;
     int64_t element = table->batch.first_row + row;
     ElementPlace place = element_place(experiment, population, element);
-    set_cell(column++, row, (double)place.number);
+    set_column_value(column++, row, 0, (double)place.number);
     FOR_EACH(axis, experiment->sweep)
-        set_cell(column++, row, sweep_value(axis, place.point));
+        set_column_value(column++, row, 0, sweep_value(axis, place.point));
     if (experiment->trials > 1)
-        set_cell(column++, row, (double)place.trial);
-    double *readings = values + table->tape.size;
+        set_column_value(column++, row, 0, (double)place.trial);
+    size_t peaks = table->population->peak_signals.count;
+    double *readings = values + table->tape.size + peaks;
+    for (size_t i = 0; i < peaks; i++)
+        *(readings - 1 - i) = table->peak_frequencies[i * (size_t)table->population->elements + (size_t)element];
     for (size_t i = 0; i < table->readings.width; i++)
         readings[i] = column_value(&table->readings, row, i);
     evaluate_for_element(&table->tape, experiment, population, element, readings, values);
     bool failed = table->failures && !isnan(table->failures[row].time);
     for (size_t i = 0; i < table->population->measures.count; i++) {
         double value = values[table->tape.roots[i]];
-        set_cell(column++, row, failed ? NAN : table->population->measures.items[i].is_time ? nearest_decimal(value) : value);
+        set_column_value(column++, row, 0, failed ? NAN : table->population->measures.items[i].is_time ? nearest_decimal(value) : value);
     }
     if (table->failures)
-        set_cell(column, row, table->failures[row].time);
+        set_column_value(column, row, 0, table->failures[row].time);
 }
 
 static bool fill_rows(const Table *table)
@@ -147,7 +150,7 @@ static bool fill_rows(const Table *table)
     bool filled = true;
 #pragma omp parallel reduction(&& : filled) if (table->batch.rows > BLOCK_ROWS / 8)
     {
-        double *values = calloc(table->tape.size + table->readings.width + 1, sizeof *values);
+        double *values = calloc(table->tape.size + table->population->peak_signals.count + table->readings.width + 1, sizeof *values);
         filled = values != NULL;
         if (values)
             memcpy(values, table->tape.constants, table->tape.size * sizeof *values);
@@ -160,34 +163,52 @@ static bool fill_rows(const Table *table)
     return filled;
 }
 
-bool finish_elements(Driver *driver, Listener listener)
+bool has_measures(const Plan *plan)
 {
-    const PopulationPlan *population = &driver->plan->populations.items[0];
-    int64_t elements = population->elements;
-    int64_t failed = independent_failure_count(driver->schedule);
-    if (!failed && !(listener.take_batch && (driver->plan->experiment->sweep.count || population->measures.count)))
-        return true;
-    Table table = empty_table(driver, failed > 0);
-    Batch *batch = &table.batch;
-    int64_t named = 0;
-    driver->report.readbacks += (failed > 0) + (table.readings.width > 0);
-    for (double mark = seconds_now(); batch->first_row < elements; batch->first_row += batch->rows) {
-        batch->rows = MIN(batch->rows, elements - batch->first_row);
-        independent_read_readings(driver->schedule, batch->first_row, batch->rows, (void *)table.readings.values);
-        if (table.failures)
-            independent_read_failures(driver->schedule, batch->first_row, batch->rows, table.failures);
+    return plan->experiment->sweep.count || plan->populations.items[0].measures.count;
+}
+
+static bool hand_on_rows(Driver *driver, Listener listener, Table *table)
+{
+    Batch *batch = &table->batch;
+    int64_t end = driver->part.first + driver->part.count;
+    for (double mark = seconds_now(); batch->first_row < end; batch->first_row += batch->rows) {
+        batch->rows = MIN(batch->rows, end - batch->first_row);
+        independent_read_readings(driver->schedule, batch->first_row, batch->rows, (void *)table->readings.values);
+        if (table->failures)
+            independent_read_failures(driver->schedule, batch->first_row, batch->rows, table->failures);
         driver_charge(driver, PHASE_READBACK, &mark);
         if (!device_ok(driver->device))
             return false;
-        for (int64_t row = 0; table.failures && row < batch->rows; row++)
-            if (!isnan(table.failures[row].time) && named++ < MAX_FAILURES_NAMED)
-                report_failed_element(driver, batch->first_row + row, table.failures[row]);
-        if (listener.take_batch && !((fill_rows(&table) || driver_out_of_memory(driver)) && listener.take_batch(listener.batch_context, batch)))
+        for (int64_t row = 0; table->failures && row < batch->rows; row++)
+            if (!isnan(table->failures[row].time) && driver->failures++ < MAX_FAILURES_NAMED)
+                report_failed_element(driver, batch->first_row + row, table->failures[row]);
+        if (listener.take_batch && !((fill_rows(table) || driver_out_of_memory(driver)) && listener.take_batch(listener.batch_context, batch)))
             return false;
         driver_charge(driver, PHASE_WRITE, &mark);
     }
-    if (failed > MAX_FAILURES_NAMED)
-        report_failure(driver->diagnostics, NOWHERE, "%lld of %lld elements failed%s", (long long)failed, (long long)elements,
-                       listener.take_batch ? "; the measures have the time of each, under failed_at" : "");
     return true;
+}
+
+// A later part may fail, so each of several gives the whole table, with its column of failures.
+bool finish_elements(Driver *driver, Listener listener)
+{
+    bool with_failures = independent_failure_count(driver->schedule) > 0 || (driver_has_parts(driver) && listener.take_batch);
+    if (!with_failures && !(listener.take_batch && has_measures(driver->plan)))
+        return true;
+    if (listener.take_batch && !driver->peak_frequencies && !find_peak_frequencies(driver, listener))
+        return false;
+    Arena scratch = {0};
+    Table table = empty_table(&scratch, driver, with_failures);
+    driver->report.readbacks += with_failures + (table.readings.width > 0);
+    bool finished = hand_on_rows(driver, listener, &table);
+    arena_free(&scratch);
+    return finished;
+}
+
+void report_failure_count(const Driver *driver, bool has_table)
+{
+    if (driver->failures > MAX_FAILURES_NAMED)
+        report_failure(driver->diagnostics, NOWHERE, "%lld of %lld elements failed%s", (long long)driver->failures,
+                       (long long)driver->report.elements, has_table ? "; the measures have the time of each, under failed_at" : "");
 }

@@ -9,15 +9,6 @@
 
 enum { SPREAD_ELEMENTS = 24, RECORDED_ELEMENTS = 8, MAX_ROWS = 20000, MAX_VALUES = 1 << 22, LEAST_ROWS = 100, MAX_STIFF_STATES = 50 };
 
-static Experiment *copy_of(Arena *arena, const Experiment *experiment)
-{
-    Experiment *copy = NEW(arena, Experiment);
-    *copy = *experiment;
-    copy->populations.items = NEW(arena, Population);
-    copy->populations.items[0] = experiment->populations.items[0];
-    return copy;
-}
-
 static void add_element(Arena *arena, Experiment *sample, int64_t element)
 {
     FOR_EACH(chosen, sample->sample)
@@ -56,7 +47,7 @@ Experiment *sample_of(Arena *arena, const Plan *plan)
 {
     const PopulationPlan *planned = &plan->populations.items[0];
     const Recording *asked = &planned->population->recording;
-    Experiment *sample = copy_of(arena, plan->experiment);
+    Experiment *sample = experiment_copy(arena, plan->experiment);
     for (int64_t i = 0; i < MIN(asked->elements.count, RECORDED_ELEMENTS); i++)
         add_element(arena, sample, chosen_element(&asked->elements, i));
     for (int i = 0; i < SPREAD_ELEMENTS; i++)
@@ -64,6 +55,7 @@ Experiment *sample_of(Arena *arena, const Plan *plan)
     Population *population = sample->populations.items;
     population->recording = recording_of(arena, sample, asked);
     population->measures = (NewValues){0};
+    population->spectrum.count = population->plots.count = 0;
     FOR_EACH(measure, planned->population->measures)
         PUSH(arena, population->measures, *measure);
     Diagnostics unheard = diagnostics_new(arena);
@@ -79,7 +71,7 @@ Experiment *sample_of(Arena *arena, const Plan *plan)
 
 Experiment *in_double(Arena *arena, const Experiment *experiment)
 {
-    Experiment *copy = copy_of(arena, experiment);
+    Experiment *copy = experiment_copy(arena, experiment);
     copy->precision = PRECISION_DOUBLE;
     return copy;
 }
@@ -143,14 +135,10 @@ bool rerun(Arena *arena, const Experiment *experiment, Listener listener, Rerun 
         listener.take_batch = keep_batch;
         listener.batch_context = results;
         ran = driver_open(&driver) && driver_run(&driver, listener);
-        results->failures = ran ? independent_failure_count(driver.schedule) : 0;
         }
     driver_close(&driver);
     *interrupted = driver.interrupted;
-    if (!ran || results->failures) {
-        text_add(&diagnostics->messages, own.messages.chars);
-        diagnostics->mistakes += own.mistakes;
-        diagnostics->failures += own.failures;
-    }
+    if (!ran || driver.failures)
+        diagnostics_adopt(diagnostics, &own);
     return ran;
 }

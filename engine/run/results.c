@@ -2,24 +2,19 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "output/csv.h"
 #include "output/gnuplot.h"
-#include "output/trace_plot.h"
+#include "output/tables.h"
 #include "plan/footprint.h"
-#include "run/measures.h"
+#include "run/plots.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
-
-static const char *const table_files[TABLE_KINDS] = {"traces.csv", "events.csv", "measures.csv"};
 
 typedef struct {
     Driver *driver;
     Destination destination;
     ResultFolder *folder;
-    FILE *tables[TABLE_KINDS];
-    TracePlot *plot;
+    Tables *tables;
+    PlotList plots;
 } Results;
 
 void describe_run(Text *out, const Plan *plan, const Driver *driver)
@@ -38,7 +33,7 @@ static bool check_disk(const Results *results)
 {
     const Driver *driver = results->driver;
     const Experiment *experiment = driver->plan->experiment;
-    Footprint footprint = plan_footprint(driver->plan, DEFAULT_BATCH_BYTES);
+    Footprint footprint = whole_footprint(driver->plan);
     double needed = footprint.traces_file + footprint.measures_file;
     double available = folder_free_bytes(results->folder);
     if (needed <= available)
@@ -69,56 +64,51 @@ static bool write_inputs(const Results *results)
 // Whatever would stop the results from being stored should stop the run before it starts.
 static bool prepare(Results *results)
 {
-    static const char *const names[] = {"run.cfg",   "run.json",   "measures.csv", "traces.csv", "events.csv", "traces.gp", "traces.bin", "traces.png"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (!folder_may_write(results->folder, names[i]))
-            return false;
-    const Recording *recording = &results->driver->plan->experiment->populations.items[0].recording;
-    if (!check_disk(results) || !write_inputs(results))
+    static const char *const endings[] = {"gp", "bin", "png"};
+    Arena *arena = results->driver->arena;
+    results->plots = choose_plots(arena, results->driver->plan);
+    FOR_EACH(plot, results->plots)
+        for (size_t i = 0; i < COUNT_OF(endings); i++)
+            if (!folder_may_write(results->folder, arena_printf(arena, "%s.%s", (*plot)->name, endings[i])))
+                return false;
+    if (!folder_may_write(results->folder, "run.cfg") || !folder_may_write(results->folder, "run.json") || !check_disk(results) || !write_inputs(results))
         return false;
-    if (recording->enabled)
-        results->plot = trace_plot_new(results->driver->arena, recording->rows);
-    return true;
+    results->tables = tables_open(arena, results->folder, results->driver->plan->experiment->writes_hdf5);
+    return results->tables != NULL;
 }
 
 static bool take_batch(void *context, const Batch *batch)
 {
     Results *results = context;
-    FILE **file = &results->tables[batch->table];
-    if (!*file)
-        *file = folder_create(results->folder, table_files[batch->table]);
-    if (!*file)
-        return false;
-    csv_write_batch(*file, batch);
-    if (batch->table == TABLE_TRACES)
-        trace_plot_add(results->plot, batch);
-    return folder_check(results->folder, *file, table_files[batch->table]);
+    FOR_EACH(plot, results->plots)
+        if ((*plot)->table == batch->table)
+            (*plot)->add(*plot, batch);
+    return tables_write(results->tables, batch);
 }
 
-static const char *curve_label(Arena *arena, const void *experiment, int64_t element)
+static bool write_plots(const Results *results, StringList *names)
 {
-    return element_label(arena, experiment, element);
-}
-
-static bool finish_tables(Results *results)
-{
-    const Experiment *experiment = results->driver->plan->experiment;
-    for (TableKind table = 0; table < TABLE_KINDS; table++) {
-        FILE *file = results->tables[table];
-        results->tables[table] = NULL;
-        if (file && !folder_finish(results->folder, file, table_files[table]))
+    Arena *arena = results->driver->arena;
+    FOR_EACH(plot, results->plots) {
+        Drawing drawing = (*plot)->draw(*plot);
+        if (!drawing.script.length)
+            continue;
+        if (!folder_write(results->folder, arena_printf(arena, "%s.bin", (*plot)->name), drawing.points, drawing.bytes) ||
+            !folder_write(results->folder, arena_printf(arena, "%s.gp", (*plot)->name), drawing.script.chars, drawing.script.length))
             return false;
+        PUSH(arena, *names, (*plot)->name);
     }
-    return !results->plot || trace_plot_write(results->plot, results->folder, experiment->name, curve_label, experiment);
+    return true;
 }
 
-void draw_draft(Arena *arena, ResultFolder *folder, Destination destination, const char *name, Diagnostics *diagnostics)
+bool draw_draft(Arena *arena, ResultFolder *folder, Destination destination, const char *name, Diagnostics *diagnostics)
 {
     DrawResult result = destination.plot ? gnuplot_draw(arena, folder_drafts(folder), name, false) : DRAWN;
     if (result == DRAWN && destination.show)
         result = gnuplot_draw(arena, folder_drafts(folder), name, true);
     if (result != DRAWN)
         report_warning(diagnostics, NOWHERE, "%s", gnuplot_advice(arena, result, destination.folder, name));
+    return result != NO_GNUPLOT;
 }
 
 bool commit_results(ResultFolder *folder, Destination destination, Text *summary)
@@ -127,7 +117,7 @@ bool commit_results(ResultFolder *folder, Destination destination, Text *summary
     if (!folder_commit(folder, &names))
         return false;
     text_printf(summary, "wrote   %s", path_join(summary->arena, destination.folder, ""));
-    static const char *const shown[] = {"traces.csv", "events.csv", "measures.csv", "scaling.csv", ".png"};
+    static const char *const shown[] = {"traces.csv", "events.csv", "measures.csv", "spectrum.csv", "scaling.csv", ".h5", ".png"};
     for (size_t i = 0; i < COUNT_OF(shown); i++)
         FOR_EACH(name, names)
             if (ends_with_any_case(*name, shown[i]) && !starts_with(*name, "input."))
@@ -143,16 +133,19 @@ static bool run_and_store(Results *results, double start, Text *summary)
     Listener listener = results->destination.listener;
     listener.take_batch = take_batch;
     listener.batch_context = results;
+    listener.scratch = folder_drafts(results->folder);
     if (!prepare(results) || !driver_open(driver) || !driver_run(driver, listener))
         return false;
 
     double mark = seconds_now();
-    if (!finish_tables(results))
+    StringList plots = {0};
+    if (!tables_close(results->tables) || !write_plots(results, &plots))
         return false;
     seconds[PHASE_WRITE] += seconds_now() - mark;
     mark = seconds_now();
-    if (results->plot)
-        draw_draft(driver->arena, results->folder, results->destination, "traces", driver->diagnostics);
+    FOR_EACH(name, plots)
+        if (!draw_draft(driver->arena, results->folder, results->destination, *name, driver->diagnostics))
+            break;
     seconds[PHASE_PLOT] = seconds_now() - mark;
     seconds[PHASE_TOTAL] = seconds_now() - start;
 
@@ -171,9 +164,7 @@ bool run_to_folder(Driver *driver, Destination destination, Text *summary)
     double start = seconds_now() - driver->report.seconds[PHASE_SETUP];
     Results results = {driver, destination, folder_open(driver->arena, destination.folder, driver->diagnostics)};
     bool stored = results.folder && run_and_store(&results, start, summary);
-    for (TableKind table = 0; table < TABLE_KINDS; table++)
-        if (results.tables[table])
-            fclose(results.tables[table]);
+    tables_close(results.tables);
     folder_close(results.folder);
     driver_close(driver);
     return stored;

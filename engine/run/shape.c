@@ -71,6 +71,14 @@ static int choose_group(const DeviceInfo *device, int64_t work_items)
     return MIN(few ? WARP : GPU_GROUP, device->max_group);
 }
 
+// A block must lie within one copy, and its elements must be at one time.
+static int choose_block(const Plan *plan, const DeviceInfo *device, KernelShape shape)
+{
+    int block = shape.width == 1 && device->has_warp_shuffles && shape.group % WARP == 0 ? WARP : shape.width;
+    bool within_copies = plan->experiment->copies == 1 || plan->experiment->populations.items[0].count % block == 0;
+    return within_copies && !controls_error(plan->experiment) ? block : 1;
+}
+
 KernelShape choose_shape(const Plan *plan, Method method, const DeviceInfo *device, Tuning tuning)
 {
     const PopulationPlan *population = &plan->populations.items[0];
@@ -90,20 +98,21 @@ KernelShape choose_shape(const Plan *plan, Method method, const DeviceInfo *devi
     if (population->draws.count && !controls_error(plan->experiment) && shape.unroll > 1)
         shape.unroll = plan->experiment->refines_noise ? 1 : STEPS_PER_BLOCK;
     shape.group = choose_group(device, divide_rounding_up(population->elements, (int64_t)shape.width * shape.bundle));
+    shape.block = choose_block(plan, device, shape);
     return shape;
 }
 
-double guess_step_seconds(const Plan *plan, Method method, const DeviceInfo *device)
+double guess_step_seconds(const Plan *plan, Method method, int64_t elements, const DeviceInfo *device)
 {
     const PopulationPlan *population = &plan->populations.items[0];
     Precision precision = plan->experiment->precision;
     // Desktop cards do as few as two double operations a cycle in each compute unit.
     double per_cycle = !device->is_gpu ? native_width(device, precision) / 2.0 : precision == PRECISION_SINGLE ? 16 : 2;
-    double cycles_per_operation = fmax(8, (double)population->elements / (per_cycle * MAX(device->compute_units, 1)));
+    double cycles_per_operation = fmax(8, (double)elements / (per_cycle * MAX(device->compute_units, 1)));
     double cost = step_cost(population, method);
     const Recording *recording = &population->population->recording;
-    if (recording->every)
-        cost += stage_cost(&population->stages[STAGE_OBSERVE]) / (double)recording->every;
+    if (recording->enabled && recording->every)
+        cost += (stage_cost(&population->stages[STAGE_OBSERVE]) + stage_cost(&population->stages[STAGE_CONTRIBUTE])) / (double)recording->every;
     return cost * cycles_per_operation / fmax(device->clock_hertz, 5e8);
 }
 

@@ -10,10 +10,11 @@ typedef struct {
     int64_t launch_steps;
     size_t batch_bytes;
     size_t log_entries;
+    int64_t part_elements; // the most on the device at once; whole copies where there are reductions
 } Tuning;
 
 KernelShape choose_shape(const Plan *plan, Method method, const DeviceInfo *device, Tuning tuning);
 // On the slow side, since it sizes the launches made before any has been timed.
-double guess_step_seconds(const Plan *plan, Method method, const DeviceInfo *device);
+double guess_step_seconds(const Plan *plan, Method method, int64_t elements, const DeviceInfo *device);
 // The stiff method costs a second program, which a few elements repay only over many steps.
 double steps_worth_turning(const Plan *plan);

@@ -2,6 +2,7 @@
 
 #include "plan/footprint.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -62,4 +63,18 @@ bool upload_numbers(Device *device, Buffer *buffer, const double *numbers, size_
     device_write(device, buffer, 0, count * precision_bytes(precision), rounded ? (const void *)rounded : numbers);
     free(rounded);
     return true;
+}
+
+Scalar scalar_of(const Experiment *experiment, double value)
+{
+    return experiment->precision == PRECISION_SINGLE ? (Scalar){.single = (float)value} : (Scalar){.wide = value};
+}
+
+void split_time(const Experiment *experiment, double time, Scalar parts[2])
+{
+    double duration = experiment->duration;
+    bool single = experiment->precision == PRECISION_SINGLE;
+    time = single && (time == duration || time > (float)duration) && isfinite(time) ? (float)duration : time;
+    parts[0] = scalar_of(experiment, time);
+    parts[1] = scalar_of(experiment, single && isfinite(time) ? time - (float)time : 0);
 }

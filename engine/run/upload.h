@@ -16,3 +16,13 @@ size_t slots_bytes(const DeviceSlots *slots, SlotKind kind, int64_t elements);
 // Both give false if the host has no memory for it.
 bool upload_slots(Arena *arena, const DeviceSlots *slots);
 bool upload_numbers(Device *device, Buffer *buffer, const double *numbers, size_t count, Precision precision);
+
+// A number in the run's precision, as a kernel takes it.
+typedef union {
+    float single;
+    double wide;
+} Scalar;
+
+Scalar scalar_of(const Experiment *experiment, double value);
+// As high and low. The device's run ends at the nearest time that it can hold, and no time lies past that.
+void split_time(const Experiment *experiment, double time, Scalar parts[2]);

@@ -1,0 +1,232 @@
+#include "output/hdf5.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <hdf5.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum { FORMAT_VERSION = 1, CHUNK_ROWS = 1 << 13, METADATA_BYTES = 1 << 20 };
+
+typedef LIST(hid_t) Handles;
+
+struct Hdf5File {
+    Arena *arena;
+    hid_t id;
+    int descriptor;
+    off_t reserved;
+    Handles datasets[TABLE_KINDS];
+    bool failed;
+    int error;
+};
+
+static hid_t checked(Hdf5File *file, hid_t result)
+{
+    if (result < 0 && !file->failed) {
+        file->failed = true;
+        file->error = errno ? errno : EIO;
+    }
+    return result;
+}
+
+// HDF5 cannot close a file that it has failed to write, so the disk is asked for the room first.
+static bool reserve(Hdf5File *file, double bytes)
+{
+    int error = file->failed ? 0 : posix_fallocate(file->descriptor, file->reserved, (off_t)bytes + 1);
+    file->reserved += (off_t)bytes;
+    errno = error;
+    checked(file, error ? -1 : 0);
+    return !file->failed;
+}
+
+static void write_attribute(Hdf5File *file, hid_t owner, const char *name, hid_t type, const void *value)
+{
+    hid_t space = H5Screate(H5S_SCALAR);
+    hid_t attribute = checked(file, H5Acreate2(owner, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
+    checked(file, H5Awrite(attribute, type, value));
+    H5Aclose(attribute);
+    H5Sclose(space);
+}
+
+static hid_t text_type(size_t bytes)
+{
+    hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, bytes);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    return type;
+}
+
+static void write_text_attribute(Hdf5File *file, hid_t owner, const char *name, const char *text)
+{
+    hid_t type = text_type(H5T_VARIABLE);
+    write_attribute(file, owner, name, type, &text);
+    H5Tclose(type);
+}
+
+static bool finish_call(const Hdf5File *file)
+{
+    errno = file->error;
+    return !file->failed;
+}
+
+Hdf5File *hdf5_create(Arena *arena, const char *path)
+{
+    Hdf5File *file = NEW(arena, Hdf5File);
+    file->arena = arena;
+    H5E_BEGIN_TRY
+    {
+        hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+        H5Pset_file_locking(access, false, true);
+        file->id = checked(file, H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access));
+        H5Pclose(access);
+        file->descriptor = (int)checked(file, file->failed ? -1 : open(path, O_WRONLY | O_CLOEXEC));
+        if (reserve(file, METADATA_BYTES)) {
+            write_attribute(file, file->id, "format_version", H5T_NATIVE_INT, &(int){FORMAT_VERSION});
+            write_text_attribute(file, file->id, "simrun_version", SIMRUN_VERSION);
+        }
+    }
+    H5E_END_TRY
+    if (file->failed)
+        hdf5_close(file);
+    return finish_call(file) ? file : NULL;
+}
+
+static size_t label_bytes(const Column *column)
+{
+    size_t bytes = 1;
+    for (const char *const *label = column->labels; *label; label++)
+        bytes = MAX(bytes, strlen(*label) + 1);
+    return bytes;
+}
+
+static hid_t memory_type(const Column *column)
+{
+    return column->labels ? text_type(label_bytes(column)) : H5Tcopy(column->precision == PRECISION_SINGLE ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE);
+}
+
+// The numbers of the elements, or copies, that a table's columns are of.
+static void write_numbers(Hdf5File *file, const Column *column)
+{
+    const char *name = column->of_copies ? "copies" : "elements";
+    if (H5Lexists(file->id, name, H5P_DEFAULT) > 0 || !reserve(file, (double)column->width * sizeof(int64_t)))
+        return;
+    hid_t space = H5Screate_simple(1, &(hsize_t){column->width}, NULL);
+    hid_t dataset = checked(file, H5Dcreate2(file->id, name, H5T_NATIVE_INT64, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    checked(file, H5Dwrite(dataset, H5T_NATIVE_INT64, H5S_ALL, H5S_ALL, H5P_DEFAULT, column->elements));
+    H5Dclose(dataset);
+    H5Sclose(space);
+}
+
+static hid_t create_dataset(Hdf5File *file, hid_t group, const Batch *batch, const Column *column)
+{
+    int rank = column->elements ? 2 : 1;
+    hsize_t size[] = {(hsize_t)batch->all_rows, column->width};
+    hid_t space = H5Screate_simple(rank, size, batch->all_rows ? NULL : (hsize_t[]){H5S_UNLIMITED, column->width});
+    hid_t layout = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_fill_time(layout, H5D_FILL_TIME_NEVER);
+    H5Pset_obj_track_times(layout, false);
+    if (!batch->all_rows)
+        H5Pset_chunk(layout, rank, (hsize_t[]){CHUNK_ROWS, column->width});
+    hid_t type = column->is_whole ? H5Tcopy(H5T_NATIVE_INT64) : memory_type(column);
+    reserve(file, (double)(batch->all_rows ? batch->all_rows : CHUNK_ROWS) * (double)(column->width * H5Tget_size(type)) +
+                      4096 + (double)(strlen(column->name) + (column->unit ? strlen(column->unit) : 0)));
+    hid_t dataset = file->failed ? -1 : checked(file, H5Dcreate2(group, column->name, type, space, H5P_DEFAULT, layout, H5P_DEFAULT));
+    if (column->unit && !file->failed)
+        write_text_attribute(file, dataset, "units", column->unit);
+    if (column->elements && !file->failed)
+        write_numbers(file, column);
+    H5Tclose(type);
+    H5Pclose(layout);
+    H5Sclose(space);
+    return dataset;
+}
+
+static void create_datasets(Hdf5File *file, const Batch *batch)
+{
+    hid_t order = H5Pcreate(H5P_GROUP_CREATE);
+    H5Pset_link_creation_order(order, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
+    H5Pset_obj_track_times(order, false);
+    hid_t group = checked(file, H5Gcreate2(file->id, table_name(batch->table), H5P_DEFAULT, order, H5P_DEFAULT));
+    FOR_EACH(column, batch->columns)
+        PUSH(file->arena, file->datasets[batch->table], create_dataset(file, group, batch, column));
+    H5Gclose(group);
+    H5Pclose(order);
+}
+
+// HDF5 is slow to pick short runs out of a wider row, so those are gathered first.
+static const void *side_by_side(Arena *scratch, const Column *column, size_t rows, size_t bytes)
+{
+    if (!column->labels && column->row_stride == column->width)
+        return column->values;
+    size_t row_bytes = column->width * bytes;
+    char *gathered = arena_alloc(scratch, rows, row_bytes);
+    for (size_t row = 0; row < rows; row++) {
+        if (column->labels)
+            strncpy(gathered + row * bytes, column->labels[(size_t)column_value(column, (int64_t)row, 0)], bytes);
+        else
+            memcpy(gathered + row * row_bytes, (const char *)column->values + row * column->row_stride * bytes, row_bytes);
+    }
+    return gathered;
+}
+
+static void write_column(Hdf5File *file, hid_t dataset, const Batch *batch, const Column *column)
+{
+    enum { SLICE_BYTES = 1 << 20 };
+    hid_t type = memory_type(column);
+    size_t bytes = H5Tget_size(type);
+    if (!batch->all_rows && reserve(file, 1.01 * (double)batch->rows * (double)bytes))
+        checked(file, H5Dset_extent(dataset, (hsize_t[]){(hsize_t)(batch->first_row + batch->rows), column->width}));
+    hid_t place = H5Dget_space(dataset);
+    int64_t slice_rows = (int64_t)MAX(1, SLICE_BYTES / (column->width * bytes));
+    for (int64_t row = 0; row < batch->rows && !file->failed; row += slice_rows) {
+        Arena scratch = {0};
+        hsize_t size[] = {(hsize_t)MIN(slice_rows, batch->rows - row), column->width};
+        Column slice = *column;
+        slice.values = (const char *)column->values + (size_t)row * column->row_stride * precision_bytes(column->precision);
+        slice.row_stride = size[0] == 1 ? slice.width : slice.row_stride;
+        hid_t given = H5Screate_simple(column->elements ? 2 : 1, size, NULL);
+        checked(file, H5Sselect_hyperslab(place, H5S_SELECT_SET, (hsize_t[]){(hsize_t)(batch->first_row + row), 0}, NULL, size, NULL));
+        checked(file, H5Dwrite(dataset, type, given, place, H5P_DEFAULT, side_by_side(&scratch, &slice, size[0], bytes)));
+        H5Sclose(given);
+        arena_free(&scratch);
+    }
+    H5Sclose(place);
+    H5Tclose(type);
+}
+
+bool hdf5_write_batch(Hdf5File *file, const Batch *batch)
+{
+    const Handles *datasets = &file->datasets[batch->table];
+    H5E_BEGIN_TRY
+    {
+        if (!datasets->count)
+            create_datasets(file, batch);
+        for (size_t i = 0; i < datasets->count && !file->failed; i++)
+            write_column(file, datasets->items[i], batch, &batch->columns.items[i]);
+    }
+    H5E_END_TRY
+    return finish_call(file);
+}
+
+bool hdf5_close(Hdf5File *file)
+{
+    haddr_t end = 0;
+    H5E_BEGIN_TRY
+    {
+        for (TableKind table = 0; table < TABLE_KINDS; table++)
+            FOR_EACH(dataset, file->datasets[table])
+                checked(file, H5Dclose(*dataset));
+        checked(file, H5Fflush(file->id, H5F_SCOPE_LOCAL));
+        checked(file, H5Fget_eoa(file->id, &end));
+        checked(file, H5Fclose(file->id));
+    }
+    H5E_END_TRY
+    if (file->descriptor >= 0) {
+        checked(file, ftruncate(file->descriptor, (off_t)end));
+        checked(file, close(file->descriptor));
+    }
+    return finish_call(file);
+}

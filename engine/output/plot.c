@@ -1,0 +1,65 @@
+#include "output/plot.h"
+
+#include "output/gnuplot.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+const Column *find_column(const Batch *batch, const char *name)
+{
+    FOR_EACH(column, batch->columns)
+        if (same_text(column->name, name))
+            return column;
+    return batch->columns.items;
+}
+
+void extend(Extent *extent, double value)
+{
+    if (isfinite(value))
+        *extent = (Extent){fmin(extent->low, value), fmax(extent->high, value)};
+}
+
+size_t curve_position(size_t width, size_t curve)
+{
+    return width <= MAX_CURVES ? MIN(curve, width - 1) : curve * (width - 1) / (MAX_CURVES - 1);
+}
+
+double axis_value(const PlotAxis *axis, int64_t element)
+{
+    return axis->value(axis->context, element / axis->repeats % axis->count);
+}
+
+Drawing begin_drawing(const Plot *plot)
+{
+    Drawing drawing = {.script = text_new(plot->arena)};
+    gnuplot_begin(&drawing.script, plot->name, PLOT_HEIGHT);
+    text_printf(&drawing.script, "set title %s font ',24'\nunset key\n", gnuplot_string(plot->arena, plot->title));
+    return drawing;
+}
+
+void write_range(Text *script, char axis, Extent extent, double tics, bool logarithmic)
+{
+    double low = extent.low <= extent.high ? extent.low : 0;
+    double high = extent.low <= extent.high ? extent.high : 0;
+    if (logarithmic && low > 0) {
+        double margin = fmax(pow(high / low, 0.02), 1.01);
+        text_printf(script, "set logscale %c\nset %crange [%.16e:%.16e]\nset %ctics autofreq\nunset m%ctics\nset format %c '%%g'\n", axis, axis,
+                    low / margin, fmin(high * margin, 1e300), axis, axis, axis);
+        if (high > 1e4 * low)
+            text_printf(script, "set %ctics 1e%d\n", axis, (int)ceil(log10(high / low) / (1.5 * tics)));
+        return;
+    }
+    double margin = (axis == 'x' ? 0.02 : 0.05) * (high / 2 - low / 2) * 2;
+    if (margin <= 1e-13 * fabs(high))
+        margin = high != 0 ? 0.1 * fabs(high) : 1;
+    low = fmax(low - margin, -1e300);
+    high = fmin(high + margin, 1e300);
+    double step = round_step((high - low) / tics);
+    int digits = (int)fmax(6, ceil(log10(fmax(fabs(low), fabs(high)) / step)) + 1);
+    text_printf(script, "unset logscale %c\nset %crange [%.16e:%.16e]\nset %ctics %.1e\nset format %c '%%.%dg'\n", axis, axis, low, high, axis, step, axis, digits);
+}
+
+void write_label(Text *script, const char *axis, const char *name, const char *unit)
+{
+    text_printf(script, "set %slabel %s\n", axis, gnuplot_label(script->arena, name, unit));
+}

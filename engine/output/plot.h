@@ -1,0 +1,85 @@
+// What the plots share. Each gathers a bounded number of points as its table's batches pass.
+#pragma once
+
+#include "base/text.h"
+#include "output/batch.h"
+
+// NAME.gp, and the points that it reads from NAME.bin.
+typedef struct {
+    Text script;
+    const void *points;
+    size_t bytes;
+} Drawing;
+
+typedef struct Plot Plot;
+
+struct Plot {
+    Arena *arena;
+    const char *name; // of its files
+    const char *title;
+    TableKind table;
+    void (*add)(Plot *plot, const Batch *batch);
+    // Leaves the script empty if there is nothing to show.
+    Drawing (*draw)(Plot *plot);
+};
+
+// Says what sets an element, or a copy, apart.
+typedef struct {
+    const char *(*label)(Arena *arena, const void *context, int64_t number, bool of_copy);
+    const void *context;
+} Labeller;
+
+// A swept name. Its position is element/repeats % count.
+typedef struct {
+    const char *name;
+    const char *unit;
+    int64_t count;
+    int64_t repeats;
+    bool is_range;
+    bool logarithmic;
+    double (*value)(const void *context, int64_t position);
+    const void *context;
+} PlotAxis;
+
+typedef struct {
+    double low;
+    double high;
+} Extent;
+
+enum { MAX_CURVES = 8, PLOT_HEIGHT = 1000 };
+
+#define NO_EXTENT ((Extent){INFINITY, -INFINITY})
+
+const Column *find_column(const Batch *batch, const char *name);
+// Passes over what is not finite.
+void extend(Extent *extent, double value);
+// Which of a column's values one of up to MAX_CURVES shows.
+size_t curve_position(size_t width, size_t curve);
+double axis_value(const PlotAxis *axis, int64_t element);
+
+// Starts the script of a plot with one panel.
+Drawing begin_drawing(const Plot *plot);
+// With a margin, and about this many tics. gnuplot would refuse to scale an axis that has no spread, or no values.
+void write_range(Text *script, char axis, Extent extent, double tics, bool logarithmic);
+void write_label(Text *script, const char *axis, const char *name, const char *unit);
+
+// Each takes the members of `plot` up to its table.
+// Every column against the first. A spectrum gets logarithmic axes.
+Plot *trace_plot_new(Plot plot, Labeller labeller);
+
+typedef struct {
+    const char *x; // a column; NULL for the axis
+    const char *y;
+    const PlotAxis *axis;
+    double from;      // leaves out the rows whose first column is below this
+    Extent x_extent;  // to show at least
+    Extent y_extent;
+    Labeller labeller;
+} Scatter;
+
+// One column against another: as lines for traces, and otherwise as points.
+Plot *scatter_plot_new(Plot plot, Scatter scatter);
+// A measure's mean over all else, against one axis or two.
+Plot *curve_plot_new(Plot plot, const char *measure, PlotAxis axis);
+Plot *map_plot_new(Plot plot, const char *measure, PlotAxis x, PlotAxis y);
+Plot *histogram_plot_new(Plot plot, const char *measure, int64_t rows);

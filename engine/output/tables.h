@@ -1,0 +1,13 @@
+// Stores a run's tables in its results folder: as a CSV file each, or all in results.h5.
+#pragma once
+
+#include "output/batch.h"
+#include "output/folder.h"
+
+typedef struct Tables Tables;
+
+// NULL if a file of someone else's is in the way.
+Tables *tables_open(Arena *arena, ResultFolder *folder, bool as_hdf5);
+bool tables_write(Tables *tables, const Batch *batch);
+// Call it in any case; a second call does nothing. NULL is allowed.
+bool tables_close(Tables *tables);

@@ -1,0 +1,106 @@
+#include "run/plots.h"
+
+#include "run/measures.h"
+
+#include <math.h>
+
+// Of measures, and of values at events.
+enum { MAX_PLOTS_OF_A_KIND = 12 };
+
+typedef struct {
+    Arena *arena;
+    const Experiment *experiment;
+    const PopulationPlan *population;
+    LIST(PlotAxis) axes; // the two longest that vary, in the order written
+    PlotList plots;
+} Chooser;
+
+static const char *label_of(Arena *arena, const void *context, int64_t number, bool of_copy)
+{
+    return (of_copy ? copy_label : element_label)(arena, context, number);
+}
+
+static double value_at(const void *context, int64_t position)
+{
+    const SweepAxis *axis = context;
+    return sweep_value(axis, position * axis->repeats);
+}
+
+static void choose_axes(Chooser *chooser)
+{
+    const Experiment *experiment = chooser->experiment;
+    const Population *population = chooser->population->population;
+    FOR_EACH(axis, experiment->sweep) {
+        size_t longer = 0;
+        FOR_EACH(other, experiment->sweep)
+            longer += other->count > axis->count || (other->count == axis->count && other < axis);
+        const Declaration *swept = model_find(&population->model, axis->target.name);
+        if (axis->count > 1 && longer < (experiment->sweep_copy ? 1 : 2))
+            PUSH(chooser->arena, chooser->axes,
+                 (PlotAxis){axis->target.name, swept ? swept->unit : NULL, axis->count, axis->repeats * experiment->trials * population->count,
+                            !axis->values, axis->logarithmic, value_at, axis});
+    }
+}
+
+static Plot named(const Chooser *chooser, TableKind table, const char *name, const char *subject)
+{
+    return (Plot){chooser->arena, subject ? arena_printf(chooser->arena, "%s.%.100s", name, subject) : name, chooser->experiment->name, table};
+}
+
+static Scatter of_columns(const Chooser *chooser, const char *x, const char *y)
+{
+    return (Scatter){.x = x, .y = y, .x_extent = NO_EXTENT, .y_extent = NO_EXTENT, .labeller = {label_of, chooser->experiment}};
+}
+
+static Plot *measure_plot(const Chooser *chooser, const char *measure)
+{
+    const Experiment *experiment = chooser->experiment;
+    const PlotAxis *axes = chooser->axes.items;
+    Plot plot = named(chooser, TABLE_MEASURES, "measure", measure);
+    if (!axes && experiment->trials > 1)
+        return histogram_plot_new(plot, measure, chooser->population->elements);
+    // The points of a file lie on no grid.
+    if (!axes || (experiment->sweep_copy && experiment->sweep.count > 1))
+        return scatter_plot_new(plot, of_columns(chooser, axes ? axes->name : "element", measure));
+    return chooser->axes.count == 1 ? curve_plot_new(plot, measure, axes[0]) : map_plot_new(plot, measure, axes[0], axes[1]);
+}
+
+static void choose_event_plots(Chooser *chooser)
+{
+    const Experiment *experiment = chooser->experiment;
+    const PopulationPlan *population = chooser->population;
+    Scatter raster = of_columns(chooser, "t", "element");
+    raster.x_extent = (Extent){0, experiment->duration};
+    raster.y_extent = (Extent){-0.5, (double)population->elements - 0.5};
+    PUSH(chooser->arena, chooser->plots, scatter_plot_new(named(chooser, TABLE_EVENTS, "raster", NULL), raster));
+    for (size_t i = 0; i < population->logged_values.count && i < MAX_PLOTS_OF_A_KIND; i++) {
+        const char *name = population->logged_values.items[i].name;
+        Scatter values = of_columns(chooser, chooser->axes.count ? NULL : "t", name);
+        values.axis = chooser->axes.items;
+        values.from = experiment->transient;
+        PUSH(chooser->arena, chooser->plots, scatter_plot_new(named(chooser, TABLE_EVENTS, values.axis ? "bifurcation" : "at_events", name), values));
+    }
+}
+
+PlotList choose_plots(Arena *arena, const Plan *plan)
+{
+    const PopulationPlan *planned = &plan->populations.items[0];
+    const Population *population = planned->population;
+    Chooser chooser = {.arena = arena, .experiment = plan->experiment, .population = planned};
+    Labeller labeller = {label_of, plan->experiment};
+    choose_axes(&chooser);
+    if (population->recording.enabled)
+        PUSH(arena, chooser.plots, trace_plot_new(named(&chooser, TABLE_TRACES, "traces", NULL), labeller));
+    for (size_t i = 0; i < planned->measures.count && i < MAX_PLOTS_OF_A_KIND && planned->elements > 1; i++)
+        PUSH(arena, chooser.plots, measure_plot(&chooser, planned->measures.items[i].name));
+    if (planned->logged.count)
+        choose_event_plots(&chooser);
+    if (population->spectrum.count)
+        PUSH(arena, chooser.plots, trace_plot_new(named(&chooser, TABLE_SPECTRUM, "spectrum", NULL), labeller));
+    FOR_EACH(request, population->plots) {
+        const char *subject = arena_printf(arena, "%.45s_against_%.45s", request->y.name, request->x.name);
+        PUSH(arena, chooser.plots, scatter_plot_new(named(&chooser, request->of_measures ? TABLE_MEASURES : TABLE_TRACES, "plot", subject),
+                                                    of_columns(&chooser, request->x.name, request->y.name)));
+    }
+    return chooser.plots;
+}

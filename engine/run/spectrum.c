@@ -1,0 +1,182 @@
+#include "run/spectrum.h"
+
+#include "run/transform.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+// All signals together get about ALL_SAMPLES. Error control is sampled this many times in an average step.
+enum { ALL_SAMPLES = 1 << 28, LEAST_SAMPLES = 1 << 12, MOST_SAMPLES = 1 << 20, ROWS_PER_STEP = 8, MOST_SPACING = 1 << 20 };
+static const double TRACE_BYTES = 1 << 30;
+
+// One such run. Its signals come kind by kind, each for every element or copy of a part.
+typedef struct {
+    Driver driver;
+    Sampling sampling;
+    Transform *transform;
+    size_t kinds;
+    size_t width; // elements or copies, in all
+    size_t done;
+    double *peaks;        // by kind and element, or
+    Column *const *columns; // for each kind
+} Analysis;
+
+// A run that only records, from the transient on, as finely as it steps.
+static Experiment *bare_copy(const Driver *driver, double band)
+{
+    Experiment *experiment = experiment_copy(driver->arena, driver->plan->experiment);
+    Population *population = experiment->populations.items;
+    Recording recording = {.enabled = true, .where = population->recording.where, .from = experiment->transient};
+    double span = experiment->duration - experiment->transient;
+    if (controls_error(experiment)) {
+        double wanted = fmax(ROWS_PER_STEP * (double)driver->report.steps, fmax(LEAST_SAMPLES, isfinite(band) ? 4 * band * span : 0));
+        recording.rows = (int64_t)exp2(ceil(log2(wanted)));
+        recording.interval = span / (double)(recording.rows - 1);
+    } else {
+        recording.first_step = transient_steps(experiment);
+        recording.every = 1;
+        recording.interval = experiment->dt;
+        recording.rows = experiment->steps - recording.first_step + 1;
+    }
+    population->recording = recording;
+    population->measures.count = population->spectrum.count = population->plots.count = 0;
+    experiment->transient = 0;
+    return experiment;
+}
+
+static Sampling sampling_for(const Experiment *experiment, double signals, double band)
+{
+    const Recording *recording = &experiment->populations.items[0].recording;
+    double samples = exp2(floor(log2(fmin(fmax(ALL_SAMPLES / signals, LEAST_SAMPLES), MOST_SAMPLES))));
+    samples = fmax(samples, (double)recording->rows / MOST_SPACING);
+    if (isfinite(band))
+        samples = fmax(samples, 12 * band * (double)recording->rows * recording->interval);
+    return choose_sampling(recording->rows, recording->interval, (int64_t)samples, band);
+}
+
+static bool take_packed(void *context, Packed packed)
+{
+    Analysis *analysis = context;
+    Driver *driver = &analysis->driver;
+    size_t signals = packed.row_values;
+    if (!analysis->transform)
+        analysis->transform = transform_new(driver->arena, driver->device, analysis->sampling, signals, driver->plan->experiment->precision);
+    if (!transform_add(analysis->transform, packed))
+        return device_ok(driver->device);
+    const double *results = (analysis->peaks ? transform_peaks : transform_densities)(analysis->transform, signals);
+    size_t width = signals / analysis->kinds;
+    for (size_t signal = 0; signal < signals; signal++) {
+        size_t position = analysis->done + signal % width;
+        if (analysis->peaks)
+            analysis->peaks[signal / width * analysis->width + position] = results[signal];
+        for (int64_t bin = 0; !analysis->peaks && bin < analysis->sampling.bins; bin++)
+            set_column_value(analysis->columns[signal / width], bin, position, *results++);
+    }
+    analysis->done += width;
+    return device_ok(driver->device);
+}
+
+// `unit` elements make one place of the width. Failed elements are already reported, and leave NaN here.
+static bool analyse(Driver *outer, Listener listener, Experiment *experiment, Analysis *analysis, int64_t unit)
+{
+    const DeviceInfo *device = device_info_of(outer->device);
+    Diagnostics own = diagnostics_new(outer->arena);
+    Driver *driver = &analysis->driver;
+    *driver = (Driver){.arena = outer->arena, .diagnostics = &own, .plan = make_plan(outer->arena, experiment, &own), .tuning = outer->tuning};
+    double room = fmin(device->shares_host_memory ? TRACE_BYTES / 8 : TRACE_BYTES, fmin(device->max_buffer_bytes, device->memory_bytes / 16));
+    double each = 2 * (double)(analysis->kinds * precision_bytes(experiment->precision)) * (double)analysis->sampling.length;
+    driver->tuning.part_elements = MIN((int64_t)fmax(1, fmin(room / each, (double)analysis->width)) * unit, MAX(outer->part_elements, unit));
+    Listener taking = {.take_packed = take_packed, .batch_context = analysis, .progress = listener.progress, .progress_context = listener.progress_context};
+    bool ran = driver->plan && driver_open(driver) && driver_run(driver, taking);
+    transform_free(analysis->transform);
+    driver_close(driver);
+    outer->interrupted |= driver->interrupted;
+    outer->report.launches += driver->report.launches;
+    for (Phase phase = 0; phase < PHASE_TOTAL; phase++)
+        outer->report.seconds[phase] += driver->report.seconds[phase];
+    if (!ran)
+        diagnostics_adopt(outer->diagnostics, &own);
+    return ran;
+}
+
+bool find_peak_frequencies(Driver *driver, Listener listener)
+{
+    const PopulationPlan *population = driver->part.population;
+    Analysis analysis = {.kinds = population->peak_signals.count, .width = (size_t)population->elements};
+    if (!analysis.kinds)
+        return true;
+    Experiment *experiment = bare_copy(driver, INFINITY);
+    experiment->populations.items[0].recording.signals = population->peak_signals;
+    experiment->populations.items[0].recording.elements = (ElementChoice){.count = population->elements, .step = 1};
+    analysis.sampling = sampling_for(experiment, (double)analysis.kinds * (double)analysis.width, INFINITY);
+    analysis.peaks = driver->peak_frequencies = calloc(analysis.kinds * analysis.width, sizeof(double));
+    return analysis.peaks ? analyse(driver, listener, experiment, &analysis, 1) : driver_out_of_memory(driver);
+}
+
+static const char *density_unit(Arena *arena, const char *unit, const char *time_unit)
+{
+    return unit && time_unit ? arena_printf(arena, "(%s)^2*%s", unit, time_unit) : NULL;
+}
+
+// Adds the name to the run that records it, of elements or of reductions, and gives its column.
+static Column spectrum_column(const Driver *driver, Name name, Experiment *const runs[2], int64_t bins)
+{
+    Arena *arena = driver->arena;
+    const PopulationPlan *planned = driver->part.population;
+    const Population *population = planned->population;
+    const Declaration *declaration = model_find(&population->model, name.name);
+    Column column = {name.name, declaration ? declaration->unit : NULL, runs[0]->sample.items, runs[0]->sample.count, runs[0]->precision};
+    for (size_t i = 0; i < planned->reductions.count; i++) {
+        if (!same_text(planned->reductions.items[i].name, name.name))
+            continue;
+        size_t copies = (size_t)runs[1]->copies;
+        int64_t *numbers = NEW_ARRAY(arena, int64_t, copies);
+        for (size_t copy = 0; copy < copies; copy++)
+            numbers[copy] = (int64_t)copy;
+        column = (Column){name.name, planned->reductions.items[i].unit, copies > 1 ? numbers : NULL, copies, column.precision, .of_copies = true};
+        PUSH(arena, runs[1]->populations.items[0].recording.across, population->recording.across.items[i]);
+    }
+    if (!column.of_copies)
+        PUSH(arena, runs[0]->populations.items[0].recording.variables, name);
+    column.unit = density_unit(arena, column.unit, population->model.time_unit);
+    column.row_stride = column.width;
+    column.values = arena_alloc(arena, column.width * (size_t)bins, precision_bytes(column.precision));
+    return column;
+}
+
+bool take_spectra(Driver *driver, Listener listener)
+{
+    Arena *arena = driver->arena;
+    const Population *population = driver->part.population->population;
+    const ElementChoice *choice = &population->recording.elements;
+    if (!population->spectrum.count)
+        return true;
+    double band = 0.5 / population->recording.interval;
+    Experiment *const runs[2] = {bare_copy(driver, band), bare_copy(driver, band)};
+    for (int64_t i = 0; i < choice->count; i++)
+        PUSH(arena, runs[0]->sample, chosen_element(choice, i));
+    runs[0]->populations.items[0].recording.elements = (ElementChoice){.count = choice->count, .step = 1};
+    Sampling sampling = sampling_for(runs[0], INFINITY, band);
+
+    double *frequencies = NEW_ARRAY(arena, double, (size_t)sampling.bins);
+    for (int64_t bin = 0; bin < sampling.bins; bin++)
+        frequencies[bin] = nearest_decimal((double)bin * sampling.resolution);
+    const char *time_unit = population->model.time_unit;
+    Batch batch = {.table = TABLE_SPECTRUM, .rows = sampling.bins, .all_rows = sampling.bins};
+    PUSH(arena, batch.columns, plain_column("frequency", time_unit ? arena_printf(arena, "1/%s", time_unit) : NULL, frequencies));
+    FOR_EACH(name, population->spectrum)
+        PUSH(arena, batch.columns, spectrum_column(driver, *name, runs, sampling.bins));
+    for (int of_copies = 0; of_copies <= 1; of_copies++) {
+        LIST(Column *) columns = {0};
+        for (size_t i = 1; i < batch.columns.count; i++)
+            if (batch.columns.items[i].of_copies == of_copies)
+                PUSH(arena, columns, &batch.columns.items[i]);
+        if (!columns.items)
+            continue;
+        Analysis analysis = {.sampling = sampling, .kinds = columns.count, .width = columns.items[0]->width, .columns = columns.items};
+        if (!analyse(driver, listener, runs[of_copies], &analysis, of_copies ? population->count : 1))
+            return false;
+    }
+    return listener.take_batch(listener.batch_context, &batch);
+}

@@ -1,0 +1,9 @@
+// Spectra and peak frequencies. Each comes from a second run, which samples its signals on every step and leaves them
+// on the device, where they are filtered, thinned and transformed.
+#pragma once
+
+#include "run/driver.h"
+
+// Both follow the driver's own run, or its first part, and do nothing where nothing asks for them.
+bool find_peak_frequencies(Driver *driver, Listener listener);
+bool take_spectra(Driver *driver, Listener listener);
