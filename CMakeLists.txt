@@ -57,6 +57,15 @@ add_executable(loop_styles tools/bench/loop_styles.c)
 target_compile_options(loop_styles PRIVATE ${WARNINGS})
 target_link_libraries(loop_styles PRIVATE engine)
 
+# A peer for the benchmark, where SUNDIALS is installed.
+find_library(CVODE NAMES libsundials_cvode.a sundials_cvode)
+if(CVODE)
+  add_executable(cvode_robertson tools/bench/cvode_robertson.c)
+  target_include_directories(cvode_robertson PRIVATE engine)
+  target_compile_options(cvode_robertson PRIVATE ${WARNINGS})
+  target_link_libraries(cvode_robertson PRIVATE ${CVODE} OpenMP::OpenMP_C m)
+endif()
+
 # The command builds without what the tests need.
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 find_package(Python3 COMPONENTS Interpreter)

@@ -44,11 +44,13 @@ static size_t variable_count(const Outcome *outcome)
 static bool keep_table(Table *table, const Batch *batch)
 {
     assert_int_equal(batch->first_row, table->rows);
-    for (size_t column = table->names.count; column < batch->columns.count; column++)
-        PUSH(&arena, table->names, batch->columns.items[column].name);
+    FOR_EACH(column, batch->columns)
+        for (size_t i = 0; batch->first_row == 0 && i < column->width; i++)
+            PUSH(&arena, table->names, column->elements ? TEXT("%s[%lld]", column->name, (long long)column->elements[i]) : TEXT("%s", column->name));
     for (int64_t row = 0; row < batch->rows; row++)
         FOR_EACH(column, batch->columns)
-            PUSH(&arena, table->cells, column_value(column, row, 0));
+            for (size_t i = 0; i < column->width; i++)
+                PUSH(&arena, table->cells, column_value(column, row, i));
     table->rows += batch->rows;
     return true;
 }
@@ -74,11 +76,12 @@ static bool keep_batch(void *context, const Batch *batch)
 {
     Outcome *outcome = context;
     if (batch->table != TABLE_TRACES)
-        return keep_table(batch->table == TABLE_EVENTS ? &outcome->events : &outcome->measures, batch);
+        return keep_table(batch->table == TABLE_EVENTS ? &outcome->events : batch->table == TABLE_MEASURES ? &outcome->measures : &outcome->spectrum, batch);
+    keep_table(&outcome->traces, batch);
     double *next = outcome->samples + (size_t)batch->first_row * variable_count(outcome) * outcome->width;
     for (int64_t row = 0; row < batch->rows; row++) {
         outcome->times[batch->first_row + row] = column_value(&batch->columns.items[0], row, 0);
-        for (size_t column = 1; column < batch->columns.count; column++)
+        for (size_t column = 1; column <= variable_count(outcome); column++)
             for (size_t i = 0; i < outcome->width; i++)
                 *next++ = column_value(&batch->columns.items[column], row, i);
     }
@@ -100,9 +103,9 @@ Outcome run_tuned(const char *settings, Tuning tuning)
     outcome.report = driver.report;
     outcome.messages = diagnostics.messages.chars;
     outcome.turned_stiff = driver.turned_stiff;
-    outcome.failures = independent_failure_count(driver.schedule);
+    outcome.failures = driver.failures;
     outcome.failed = NEW_ARRAY(&arena, Failure, driver.report.elements);
-    independent_read_failures(driver.schedule, 0, driver.report.elements, outcome.failed);
+    independent_read_failures(driver.schedule, driver.part.first, driver.part.count, outcome.failed + driver.part.first);
     driver_close(&driver);
     return outcome;
 }

@@ -30,9 +30,11 @@ typedef struct {
     double *times;
     double *samples; // by row, variable and element
     int64_t failures;
-    Failure *failed; // for each element
+    Failure *failed; // for each element of the last part
+    Table traces;
     Table events;
     Table measures;
+    Table spectrum;
     bool turned_stiff;
 } Outcome;
 

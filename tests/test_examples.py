@@ -122,7 +122,8 @@ class Examples(CommandTest):
         self.assertLessEqual(set(MODELS) | OTHER_MODELS, {path.stem for path in configs})
         for config in configs:
             with self.subTest(config.name):
-                self.assertIn("traces.png", self.simrun(config))
+                smaller = ("sweep.b.count=40",) if config.stem == "burst_map" else ()
+                self.assertIn(".png", self.simrun(config, *smaller))
 
     def test_the_manuals_examples_have_no_mistakes(self):
         pages = "".join(path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")])

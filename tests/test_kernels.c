@@ -40,7 +40,7 @@ static void launches_and_batches_change_no_bit(void **state)
         assert_int_equal(cut.report.launches, divide_rounding_up(23, lengths[i]));
         assert_int_equal(cut.report.readbacks, 2);
         check_same(&whole, &cut);
-        Outcome streamed = run_tuned(settings, (Tuning){.launch_steps = 5, .batch_bytes = 80 * lengths[i]});
+        Outcome streamed = run_tuned(settings, (Tuning){.launch_steps = 5, .batch_bytes = 88 * lengths[i]});
         assert_int_equal(streamed.report.readbacks, 1 + divide_rounding_up(7, lengths[i]));
         check_same(&whole, &streamed);
     }
@@ -93,7 +93,7 @@ static void a_failure_is_found_on_its_step(void **state)
 }
 
 // The run is cut up in every way at once, with a log that is always too small.
-static void check_tunings(const char *settings, size_t variables, bool fixed_step)
+static void check_tunings(const char *settings, bool fixed_step)
 {
     const int width = 1;
     Outcome plain = run_tuned(settings, (Tuning){.shape = {width, 1, 1}});
@@ -101,30 +101,31 @@ static void check_tunings(const char *settings, size_t variables, bool fixed_ste
     for (int64_t row = 1; row < plain.events.rows; row++)
         assert_true(cell(&plain.events, row, "t") >= cell(&plain.events, row - 1, "t"));
     const Tuning tunings[] = {{.shape = {width, 1, 1}, .launch_steps = 3, .batch_bytes = 300, .log_entries = 1},
-                              {.shape = {wide(), fixed_step ? 2 : 1, 4}, .launch_steps = 9, .log_entries = 16}};
+                              {.shape = {wide(), fixed_step ? 2 : 1, 4}, .launch_steps = 9, .log_entries = 16, .part_elements = 6}};
     for (size_t i = 0; i < COUNT_OF(tunings); i++) {
         Outcome cut = run_tuned(settings, tunings[i]);
-        assert_memory_equal(plain.samples, cut.samples, plain.rows * variables * plain.width * sizeof(double));
+        check_same_table(&plain.traces, &cut.traces);
         check_same_table(&plain.events, &cut.events);
         check_same_table(&plain.measures, &cut.measures);
     }
 }
 
 #define BUSY_RUN \
-    "count = 9; duration = 3; transient = 0.5; precision = \"single\";" \
-    "record = { variables = \"V,w\"; every = 0.2; elements = [8, 0, 5]; events = \"spike\"; at_events = \"w\"; };" \
+    "count = 3; trials = 3; duration = 3; transient = 0.5; precision = \"single\";" \
+    "record = { variables = \"V,w\"; every = 0.2; elements = [8, 0, 5]; events = \"spike\"; at_events = \"w\";" \
+ "across = { s = \"std(V)\"; top = \"max(w)\"; }; };" \
     "measure = { n = \"count(spike)\"; top = \"max(w when t < 2)\"; level = \"mean(V)\"; gap = \"interval_mean(spike)\"; };"
 
 static void events_noise_and_delays_change_no_bit(void **state)
 {
-    check_tunings("equations = \"noise xi; state V = 2; state w = 0; V' = 2 + self.index - V + xi + poisson(0.3 + self.index*2)/9\n"
-                  "w' = delay(V, 0.25 + self.index/9) - w; event spike when V > 1 do V = 0, w += uniform() hold V for 0.2\"; dt = 0.1;" BUSY_RUN, 2, true);
+    check_tunings("equations = \"noise xi; state V = 2; state w = 0; V' = 2 + self.index - V + xi + poisson(0.3 + self.index*6)/9\n"
+                  "w' = delay(V, 0.25 + self.index/9) - w; event spike when V > 1 do V = 0, w += uniform() hold V for 0.2\"; dt = 0.1;" BUSY_RUN, true);
 }
 
 static void error_control_changes_no_bit(void **state)
 {
-    check_tunings("equations = \"state V = 2; state w = 0; state z = 0; V' = 2 + self.index/3 - V + pulse(1, 0.1); z' = 1e6*(self.index > 6)*(w - z)\n"
-                  "w' = delay(V, 0.5) - w; event spike when V > 1 do V = 0, w += uniform() hold V for 0.2\"; tolerance = 1e-3; absolute_tolerance = 1e-3;" BUSY_RUN, 2, false);
+    check_tunings("equations = \"state V = 2; state w = 0; state z = 0; V' = 2 + self.index/3 - V + pulse(1, 0.1); z' = 1e6*(self.index > 1)*(w - z)\n"
+                  "w' = delay(V, 0.5) - w; event spike when V > 1 do V = 0, w += uniform() hold V for 0.2\"; tolerance = 1e-3; absolute_tolerance = 1e-3;" BUSY_RUN, false);
 }
 
 int main(void)

@@ -171,6 +171,30 @@ static void write_map_axis(Text *script, char letter, const PlotAxis *axis, int6
     write_label(script, (char[]){letter, '\0'}, axis->name, axis->unit);
 }
 
+// A few far values would leave all the others one colour. They get the colours of the ends instead.
+static Extent without_outliers(const MeasurePlot *plot, size_t pixels, Extent extent)
+{
+    enum { LEVELS = 1000, ONE_IN = 100 };
+    size_t counts[LEVELS + 1] = {0};
+    double level = (extent.high - extent.low) / LEVELS;
+    size_t all = 0;
+    for (size_t at = 0; at < pixels; at++) {
+        if (plot->counts[at]) {
+            counts[(size_t)((plot->means[at] - extent.low) / level)]++;
+            all++;
+        }
+    }
+    size_t low = 0;
+    size_t high = LEVELS;
+    for (size_t passed = counts[low]; passed <= all / ONE_IN && low < LEVELS;)
+        passed += counts[++low];
+    for (size_t passed = counts[high]; passed <= all / ONE_IN && high > low;)
+        passed += counts[--high];
+    if (high == low || 2 * (high - low) > LEVELS)
+        return extent;
+    return (Extent){extent.low + level * (double)low, fmin(extent.low + level * (double)(high + 1), extent.high)};
+}
+
 static Drawing draw_map(Plot *base)
 {
     MeasurePlot *plot = (MeasurePlot *)base;
@@ -184,13 +208,17 @@ static Drawing draw_map(Plot *base)
         extent = extent.low == extent.high ? (Extent){extent.low - fabs(extent.low) - 1, extent.low + fabs(extent.low) + 1} : (Extent){0, 1};
     if (plot->repeats)
         base->title = arena_printf(base->arena, "%s (mean over all else)", base->title);
+    Extent whole = extent;
+    extent = without_outliers(plot, pixels, whole);
+    if (extent.high - extent.low < whole.high - whole.low)
+        base->title = arena_printf(base->arena, "%s (values reach from %.3g to %.3g)", base->title, whole.low, whole.high);
     Drawing drawing = begin_drawing(base);
     for (int side = 0; side < 2; side++)
         write_map_axis(&drawing.script, side ? 'y' : 'x', &plot->axes[side], plot->sides[side]);
     write_label(&drawing.script, "cb", plot->measure, plot->unit);
     // Viridis, by van der Walt and Smith, whose lightness rises evenly.
     text_printf(&drawing.script,
-                "unset grid\nset rmargin at screen 0.84\nset cbrange [%.9e:%.9e]\n"
+                "unset grid\nset rmargin at screen 0.82\nset cblabel offset 1.5\nset cbrange [%.9e:%.9e]\n"
                 "set palette defined (0 '#440154', 1 '#3B528B', 2 '#21918C', 3 '#5EC962', 4 '#FDE725')\n"
                 "plot '%s.bin' binary array=(%lld,%lld) format='%%float' with image\n",
                 extent.low, extent.high, base->name, (long long)plot->sides[0], (long long)plot->sides[1]);

@@ -94,8 +94,8 @@ static void add(Plot *base, const Batch *batch)
 static const char *style_of(const ScatterPlot *plot)
 {
     if (plot->plot.table == TABLE_TRACES)
-        return "lines linewidth 1";
-    double size = fmax(0.12, fmin(1.2, 25 / sqrt((double)plot->points.count + 1)));
+        return "lines";
+    double size = fmax(0.2, fmin(1.4, 60 / sqrt((double)plot->points.count + 1)));
     if (same_text(plot->y.name, "element") && plot->scatter.y_extent.high < 60)
         return arena_printf(plot->plot.arena, "vectors nohead linewidth %.1f", fmin(1.5, 2 * size + 0.3));
     return arena_printf(plot->plot.arena, "points pointtype 7 pointsize %.2f linewidth 0.1", size);
@@ -116,7 +116,7 @@ static Drawing draw(Plot *base)
     write_label(script, "x", plot->x.name, plot->x.unit);
     write_label(script, "y", plot->y.name, plot->y.unit);
     write_range(script, 'x', scatter->x_extent, 10, !scatter->x && scatter->axis->logarithmic);
-    write_range(script, 'y', scatter->y_extent, as_ticks ? fmin(10, scatter->y_extent.high + 1.2) / 1.2 : 10, false);
+    write_range(script, 'y', scatter->y_extent, as_ticks ? fmin(10, 1.11 * (scatter->y_extent.high + 0.5)) : 10, false);
     if (plot->groups > 1)
         text_add(script, "set key outside right top Left reverse samplen 1.2 font ',17'\n");
     double *pairs = NEW_ARRAY(base->arena, double, 2 * (plot->points.count + plot->groups));

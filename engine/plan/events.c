@@ -91,6 +91,26 @@ static void fire(Reaction *reaction, Event *event, Memory *memory)
     memory->rearms = APPLY(graph, OP_OR, memory->rearms, APPLY(graph, OP_AND, graph_positive(graph, memory->armed), event->holding));
 }
 
+static bool mentions_name(const Expr *expr, const char *name)
+{
+    FOR_EACH(argument, expr->args)
+        if (mentions_name(*argument, name))
+            return true;
+    return expr->kind == EXPR_NAME && same_text(expr->name, name);
+}
+
+// An event that does nothing costs nothing, unless it is recorded or measured.
+static bool has_effect(const Population *population, const Declaration *event)
+{
+    FOR_EACH(name, population->recording.events)
+        if (same_text(name->name, event->name))
+            return true;
+    FOR_EACH(measure, population->measures)
+        if (mentions_name(measure->value, event->name))
+            return true;
+    return event->actions.count || event->held.count;
+}
+
 static Memory *begin_events(Reaction *reaction)
 {
     Planner *planner = reaction->planner;
@@ -99,7 +119,7 @@ static Memory *begin_events(Reaction *reaction)
     Memory *memories = NEW_ARRAY(planner->arena, Memory, planner->model.declarations.count);
     plan->first_hold = plan->slots[SLOT_STATE].count;
     FOR_EACH(next, planner->model.declarations) {
-        if ((*next)->kind != DECLARE_EVENT)
+        if ((*next)->kind != DECLARE_EVENT || !has_effect(plan->population, *next))
             continue;
         Event event = {.declaration = *next, .holding = graph_constant(graph, 0)};
         event.condition = graph_truth(graph, part_of(planner, &event, (*next)->value));

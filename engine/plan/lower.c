@@ -118,7 +118,10 @@ bool plan_states(Planner *planner)
     }
     planner->now = clock_rewriter(planner->graph, (Instant){experiment, 0, SIDE_AT});
     // An event or a map can put a finite value in place of one that is not. This slot remembers that.
-    if (plan->has_map || model_first(&planner->model, DECLARE_EVENT))
+    bool acts = plan->has_map;
+    FOR_EACH(declaration, planner->model.declarations)
+        acts |= (*declaration)->actions.count > 0;
+    if (acts)
         plan->checked = keep(planner, "taint", 0)->index + 1;
     return true;
 }

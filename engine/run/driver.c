@@ -16,7 +16,7 @@ static const int64_t MAX_ELEMENTS = 4000000000;
 // Parts leave the rest of a device to the driver, and the rest of a host to its other work.
 static const double DEVICE_SHARE = 0.75;
 static const double HOST_SHARE = 0.25;
-enum { GPU_PARTIAL_BYTES = 512 << 20, CPU_PARTIAL_BYTES = 32 << 20 };
+enum { MAX_PARTS = 256, GPU_PARTIAL_BYTES = 512 << 20, CPU_PARTIAL_BYTES = 32 << 20 };
 
 const DeviceInfo *device_for(Arena *arena, const Experiment *experiment, Diagnostics *diagnostics)
 {
@@ -40,7 +40,7 @@ static Footprint footprint_of(const Driver *driver, const DeviceInfo *device, in
     return plan_footprint(plan, (Allowance){elements, batch_bytes, partial_bytes, choose_shape(plan, plan->experiment->method, device, driver->tuning).block});
 }
 
-// Equal parts of whole copies, as few as fit.
+// Equal parts of whole copies, as few as fit. Past the most parts it gives the whole, to be refused.
 static int64_t part_elements(const Driver *driver, const DeviceInfo *device)
 {
     const PopulationPlan *population = &driver->plan->populations.items[0];
@@ -48,13 +48,14 @@ static int64_t part_elements(const Driver *driver, const DeviceInfo *device)
     int64_t units = population->elements / unit;
     if (driver->tuning.part_elements)
         return MIN(driver->tuning.part_elements, population->elements);
-    for (int64_t parts = 1;; parts += 1 + parts / 8) {
+    for (int64_t parts = 1; parts <= MAX_PARTS; parts++) {
         int64_t elements = divide_rounding_up(units, parts) * unit;
         Footprint footprint = footprint_of(driver, device, elements);
         if (elements == unit || (elements <= MAX_ELEMENTS && footprint.largest_buffer <= device->max_buffer_bytes * DEVICE_SHARE &&
                                  needed_bytes(device, footprint) <= device->memory_bytes * (device->shares_host_memory ? HOST_SHARE : DEVICE_SHARE)))
             return elements;
     }
+    return population->elements;
 }
 
 static bool check_fit(Driver *driver, const DeviceInfo *device, Footprint footprint)
@@ -62,7 +63,8 @@ static bool check_fit(Driver *driver, const DeviceInfo *device, Footprint footpr
     Arena *arena = driver->arena;
     const Population *population = driver->part.population->population;
     Name setting = footprint.samples > footprint.elements ? (Name){"record.elements", population->recording.where}
-                                                          : (Name){"count", population->count_at};
+                                                          : driver->part.count > population->count ? driver->plan->experiment->size
+ : (Name){"count", population->count_at};
     if (footprint.history > footprint.elements + footprint.samples)
         setting.name = arena_printf(arena, "%s', or the longest that a delay can be, as in 'min(tau, 100)", setting.name);
     double needed = needed_bytes(device, footprint);

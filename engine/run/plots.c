@@ -52,6 +52,12 @@ static Scatter of_columns(const Chooser *chooser, const char *x, const char *y)
     return (Scatter){.x = x, .y = y, .x_extent = NO_EXTENT, .y_extent = NO_EXTENT, .labeller = {label_of, chooser->experiment}};
 }
 
+// The points of a file lie on no grid.
+static bool is_scattered(const Experiment *experiment)
+{
+    return experiment->sweep_copy && experiment->sweep.count > 1;
+}
+
 static Plot *measure_plot(const Chooser *chooser, const char *measure)
 {
     const Experiment *experiment = chooser->experiment;
@@ -59,8 +65,7 @@ static Plot *measure_plot(const Chooser *chooser, const char *measure)
     Plot plot = named(chooser, TABLE_MEASURES, "measure", measure);
     if (!axes && experiment->trials > 1)
         return histogram_plot_new(plot, measure, chooser->population->elements);
-    // The points of a file lie on no grid.
-    if (!axes || (experiment->sweep_copy && experiment->sweep.count > 1))
+    if (!axes || is_scattered(experiment))
         return scatter_plot_new(plot, of_columns(chooser, axes ? axes->name : "element", measure));
     return chooser->axes.count == 1 ? curve_plot_new(plot, measure, axes[0]) : map_plot_new(plot, measure, axes[0], axes[1]);
 }
@@ -75,8 +80,9 @@ static void choose_event_plots(Chooser *chooser)
     PUSH(chooser->arena, chooser->plots, scatter_plot_new(named(chooser, TABLE_EVENTS, "raster", NULL), raster));
     for (size_t i = 0; i < population->logged_values.count && i < MAX_PLOTS_OF_A_KIND; i++) {
         const char *name = population->logged_values.items[i].name;
-        Scatter values = of_columns(chooser, chooser->axes.count ? NULL : "t", name);
-        values.axis = chooser->axes.items;
+        bool swept = chooser->axes.count && !is_scattered(experiment);
+        Scatter values = of_columns(chooser, swept ? NULL : "t", name);
+        values.axis = swept ? chooser->axes.items : NULL;
         values.from = experiment->transient;
         PUSH(chooser->arena, chooser->plots, scatter_plot_new(named(chooser, TABLE_EVENTS, values.axis ? "bifurcation" : "at_events", name), values));
     }

@@ -1,6 +1,7 @@
-"""Runs hh.cfg in another simulator, in single precision.
+"""Runs hh.cfg, or for diffrax robertson.cfg, in another simulator.
 
-usage: peers.py NAME CELLS OUT.json; writes the loop's seconds and each cell's last V
+usage: peers.py NAME OUT.json CELLS | peers.py diffrax OUT.json TOLERANCE ABSOLUTE_TOLERANCE
+It writes the loop's seconds, and each element's last V or a.
 """
 
 import json
@@ -84,9 +85,39 @@ def cubie(drive: Any) -> Result:
     return min(seconds), np.asarray(result.time_domain_array)[-1, sorted(START).index("v")]
 
 
-PEERS: dict[str, Callable[[Any], Result]] = {"brian2": brian2, "jax": jax, "cubie": cubie}
+def diffrax(tolerance: float, absolute_tolerance: float) -> Result:
+    """Kvaerno5, compiled over the whole sweep."""
+    import diffrax as library
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+
+    def slopes(_: Any, y: Any, k1: Any) -> Any:
+        first, last = 1e4 * y[1] * y[2] - k1 * y[0], 3e7 * y[1] ** 2
+        return jax.numpy.stack([first, -first - last, last])
+
+    def solve(k1: Any) -> Any:
+        control = library.PIDController(tolerance, absolute_tolerance, pcoeff=0.3, icoeff=0.4)
+        start = jax.numpy.array([1.0, 0.0, 0.0])
+        problem = (library.ODETerm(slopes), library.Kvaerno5(), 0.0, 1e5, 1e-4, start, k1)
+        return library.diffeqsolve(*problem, stepsize_controller=control, max_steps=100_000, throw=False).ys[-1, 0]
+
+    run = jax.jit(jax.vmap(solve))
+    rates = jax.device_put(np.geomspace(0.004, 0.4, 10_000))
+    seconds = []
+    for _ in range(2):  # the first one compiles
+        began = time.perf_counter()
+        ends = run(rates).block_until_ready()
+        seconds.append(time.perf_counter() - began)
+    return min(seconds), ends
+
+
+CELL_PEERS: dict[str, Callable[[Any], Result]] = {"brian2": brian2, "jax": jax, "cubie": cubie}
 
 if __name__ == "__main__":
-    peer, count, out = sys.argv[1:]
-    loop, voltages = PEERS[peer](np.linspace(0, 20, int(count), dtype=np.float32))
-    Path(out).write_text(json.dumps({"loop": loop, "V": np.asarray(voltages).tolist()}))
+    peer, out, *arguments = sys.argv[1:]
+    if peer == "diffrax":
+        loop, values = diffrax(*map(float, arguments))
+    else:
+        loop, values = CELL_PEERS[peer](np.linspace(0, 20, int(arguments[0]), dtype=np.float32))
+    Path(out).write_text(json.dumps({"loop": loop, "values": np.asarray(values).tolist()}))
