@@ -129,7 +129,8 @@ SimrunStatus simrun_verify(Simrun *simrun, SimrunInput input, SimrunOptions opti
     begin(simrun);
     const Plan *plan = plan_of(simrun, input);
     if (plan)
-        verify_plan(&simrun->arena, plan, destination_of(options).listener, &simrun->output, &simrun->diagnostics, &simrun->interrupted);
+        verify_plan(&simrun->arena, plan, destination_of(options).listener, &simrun->output, &simrun->diagnostics,
+                    &simrun->interrupted);
     return end(simrun);
 }
 
@@ -142,8 +143,7 @@ SimrunStatus simrun_check(Simrun *simrun, SimrunInput input)
         Footprint footprint = whole_footprint(plan);
         describe_run(&simrun->output, plan, NULL);
         text_printf(&simrun->output, "memory  %s on the device, %s on the host\ndisk    about %s\nno mistakes found\n",
-                    byte_count_text(arena, device_bytes(footprint)),
-                    byte_count_text(arena, footprint.host),
+                    byte_count_text(arena, device_bytes(footprint)), byte_count_text(arena, footprint.host),
                     byte_count_text(arena, footprint.traces_file + footprint.measures_file));
     }
     return end(simrun);
@@ -159,7 +159,8 @@ SimrunStatus simrun_kernel(Simrun *simrun, SimrunInput input)
         Diagnostics unheard = diagnostics_new(arena);
         const DeviceInfo *device = device_for(arena, plan->experiment, &unheard);
         KernelShape shape =
-            choose_shape(plan, plan->experiment->method, device ? device : &(DeviceInfo){.is_gpu = true, .max_group = 256}, (Tuning){0});
+            choose_shape(plan, plan->experiment->method,
+                         device ? device : &(DeviceInfo){.is_gpu = true, .max_group = 256}, (Tuning){0});
         text_add(&simrun->output, program_source(arena, plan, plan->experiment->method, shape));
     }
     return end(simrun);

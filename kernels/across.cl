@@ -37,7 +37,9 @@ INLINE real count_in_block(truth present)
 {
 #if BLOCK > WIDTH
     uint votes;
-    asm volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }" : "=r"(votes) : "r"(present));
+    asm volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }"
+                 : "=r"(votes)
+                 : "r"(present));
     return popcount(votes);
 #else
     return over_block(one_if(present), REDUCE_SUM);
@@ -50,9 +52,9 @@ INLINE void partial_result(const Element *element, long step, truth present, rea
     real values[REDUCTIONS];
     contribute(element, step, 0, values);
     words[0] = count_in_block(present);
-#define REDUCE(index, kind, word) \
-    words[word] = over_block(choose(present, values[index], NOTHING(kind)), kind); \
-    if (kind == REDUCE_STD) { \
+#define REDUCE(index, kind, word)                                                         \
+    words[word] = over_block(choose(present, values[index], NOTHING(kind)), kind);        \
+    if (kind == REDUCE_STD) {                                                             \
         const real distance = choose(present, values[index] - words[word] / words[0], 0); \
         words[word + (kind == REDUCE_STD)] = over_block(distance * distance, REDUCE_SUM); \
     }
@@ -103,9 +105,9 @@ kernel void combine(global const scalar *partials, ulong pitch, uint blocks, uin
     const Parts parts = {partials + row * PARTIAL_WORDS * pitch + copy * blocks + place, pitch, fewer, blocks - place};
     scalar words[PARTIAL_WORDS + 1];
     words[0] = merged_word(parts, 0, REDUCE_SUM);
-#define MERGE(index, kind, word) \
+#define MERGE(index, kind, word)                  \
     words[word] = merged_word(parts, word, kind); \
-    if (kind == REDUCE_STD) \
+    if (kind == REDUCE_STD)                       \
         words[word + 1] = merged_squares(parts, word, words[word] / words[0]);
     EACH_REDUCTION(MERGE)
     if (fewer > 1) {
@@ -113,8 +115,12 @@ kernel void combine(global const scalar *partials, ulong pitch, uint blocks, uin
             merged[(row * PARTIAL_WORDS + word) * per_row + at % per_row] = words[word];
         return;
     }
-    global scalar *results = (global scalar *)(packed + 1) + (row + 1) * row_values - (size_t)REDUCTIONS * copies + copy;
-#define FINISH(index, kind, word) \
-    results[(size_t)index * copies] = words[0] == 0 ? NAN : kind == REDUCE_MEAN ? words[word] / words[0] : kind == REDUCE_STD ? sqrt(words[word + 1] / words[0]) : words[word];
+    global scalar *results =
+        (global scalar *)(packed + 1) + (row + 1) * row_values - (size_t)REDUCTIONS * copies + copy;
+#define FINISH(index, kind, word)                                                              \
+    results[(size_t)index * copies] = words[0] == 0         ? NAN                              \
+                                      : kind == REDUCE_MEAN ? words[word] / words[0]           \
+                                      : kind == REDUCE_STD  ? sqrt(words[word + 1] / words[0]) \
+                                                            : words[word];
     EACH_REDUCTION(FINISH)
 }

@@ -21,7 +21,7 @@ typedef struct {
     uint rows;
     uint columns;
     uint column[WIDTH]; // `columns` where the element has no trace of its own
-    uint row[WIDTH]; // `rows` where nothing is recorded
+    uint row[WIDTH];    // `rows` where nothing is recorded
 } Recorder;
 
 typedef struct {
@@ -56,7 +56,8 @@ INLINE void find_rows(Recorder *recorder, global const uint *recorded, size_t at
         uint row = records || PARTIAL_WORDS ? 0 : recorder->rows;
         for (uint end = recorder->rows; row < end;) {
             const uint middle = row + (end - row) / 2;
-            const bool passed = (high.at[lane] - recorder->times[2 * middle]) + (low.at[lane] - recorder->times[2 * middle + 1]) > 0;
+            const bool passed =
+                (high.at[lane] - recorder->times[2 * middle]) + (low.at[lane] - recorder->times[2 * middle + 1]) > 0;
             row = passed ? middle + 1 : row;
             end = passed ? end : middle;
         }
@@ -72,7 +73,7 @@ INLINE void store_sample(Walk *walk, const Element *element, truth lanes)
     const Lanes stores = {one_if(lanes)};
     Lanes observed[AT_LEAST_ONE(OBSERVED)];
     observe(element, 0, 0, &observed[0].all);
-    #if PARTIAL_WORDS
+#if PARTIAL_WORDS
     Lanes words[PARTIAL_WORDS];
     partial_result(element, 0, ALL_LANES, &words[0].all);
 #endif
@@ -83,11 +84,13 @@ INLINE void store_sample(Walk *walk, const Element *element, truth lanes)
 #pragma unroll
         for (int variable = 0; variable < OBSERVED; variable++)
             if (recorder->column[lane] < recorder->columns)
-                recorder->samples[(row * OBSERVED + variable) * recorder->columns + recorder->column[lane]] = observed[variable].at[lane];
+                recorder->samples[(row * OBSERVED + variable) * recorder->columns + recorder->column[lane]] =
+                    observed[variable].at[lane];
 #if PARTIAL_WORDS
 #pragma unroll
         for (int word = 0; word < PARTIAL_WORDS; word++)
-            recorder->partials[((row * PARTIAL_WORDS + word) * walk->run.stride + walk->at) * WIDTH + lane] = words[word].at[lane];
+            recorder->partials[((row * PARTIAL_WORDS + word) * walk->run.stride + walk->at) * WIDTH + lane] =
+                words[word].at[lane];
 #endif
     }
     walk->due = next_due(recorder);
@@ -166,7 +169,8 @@ INLINE void keep_history(const Step *step, const Element *element, truth lanes, 
     const bits row = bits_of(element->state[STEPS_TAKEN]) + (step ? 1 : 0);
     store_word(element->history, lanes, row + 1, ROW_TIME, end.high);
     store_word(element->history, lanes, row, ROW_LENGTH, step ? step->length : 1);
-    store_word(element->history, lanes, row, ROW_SCALE, step ? choose(breaks, -1, 1) * element->state[NEXT_LENGTH] : INFINITY);
+    store_word(element->history, lanes, row, ROW_SCALE,
+               step ? choose(breaks, -1, 1) * element->state[NEXT_LENGTH] : INFINITY);
 #pragma unroll
     for (int delayed = 0; delayed < (HISTORY_WORDS - ROW_TERMS) / HISTORY_TERMS; delayed++) {
         const int slot = delayed_slots[delayed], word = ROW_TERMS + delayed * HISTORY_TERMS;
@@ -245,7 +249,8 @@ INLINE void judge_progress(Walk *walk, Element *element, const Survey *survey, t
     cause = choose(state[LAST_FIRED] > 0 || MOVING == 0, fmax(state[LAST_FIRED], CAUSE_EVENT), cause);
     state[LAST_FIRED] = choose(judged, 0, state[LAST_FIRED]);
 #endif
-    fail(walk, element, judged && (spent || needed > HOPELESS || (needed > DISMAL && 100 * progress < state[BEST_PROGRESS])), cause);
+    fail(walk, element,
+         judged && (spent || needed > HOPELESS || (needed > DISMAL && 100 * progress < state[BEST_PROGRESS])), cause);
     state[BEST_PROGRESS] = choose(judged, fmax(state[BEST_PROGRESS], progress), state[BEST_PROGRESS]);
     state[MARK] = choose(judged, state[TIME], state[MARK]);
     state[EFFORT] = choose(judged, 0, state[EFFORT]);
@@ -256,8 +261,9 @@ INLINE void judge_stiffness(Walk *walk, Element *element, truth lanes)
     const Step *step = &walk->step;
     real signs = element->state[MODE] + choose(step->limited_by_stability, 1, LITERAL(-0.25));
     signs = fmin(fmax(signs, 0), SIGNS_OF_STIFFNESS);
-    const truth turns = lanes && signs == SIGNS_OF_STIFFNESS &&
-                        walk->limits.duration - element->state[TIME] > walk->limits.worth_turning * element->state[NEXT_LENGTH];
+    const truth turns =
+        lanes && signs == SIGNS_OF_STIFFNESS &&
+        walk->limits.duration - element->state[TIME] > walk->limits.worth_turning * element->state[NEXT_LENGTH];
     element->state[MODE] = choose(turns, STIFF, choose(lanes, signs, element->state[MODE]));
     walk->going = walk->going && !turns;
 }
@@ -285,8 +291,10 @@ INLINE void try_once(Walk *walk, Element *element)
     const Survey survey = survey_step(step, element, walk->limits, accepted);
     const Time end = time_within(step, element, survey.end);
     sample_step(walk, element, accepted, end);
-    walk->going = walk->going && !(accepted && time_between(walk->horizon, end) > 0);
-    element->state[NEXT_LENGTH] = choose(walk->going, next_length(step, element, &survey, walk->limits, error), element->state[NEXT_LENGTH]);
+    if (OBSERVED + PARTIAL_WORDS + LOGGED_EVENTS)
+        walk->going = walk->going && !(accepted && time_between(walk->horizon, end) > 0);
+    element->state[NEXT_LENGTH] =
+        choose(walk->going, next_length(step, element, &survey, walk->limits, error), element->state[NEXT_LENGTH]);
     const truth kept = walk->going && accepted;
     if (any_lane(kept))
         commit(walk, element, &survey, kept, end);
@@ -322,12 +330,15 @@ INLINE void report(const Walk *walk, const Element *element, truth unfinished, l
 
 // Moves this method's lanes towards the horizon. A launch of no tries is the run's start.
 __attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
-advance(RUN_PARAMETERS, global const scalar *times, uint rows, int tries, scalar horizon, scalar horizon_low, scalar duration,
-        scalar longest_step, scalar tolerance, scalar absolute_tolerance, scalar worth_turning)
+advance(RUN_PARAMETERS, global const scalar *times, uint rows, int tries, scalar horizon, scalar horizon_low,
+        scalar duration, scalar longest_step, scalar tolerance, scalar absolute_tolerance, scalar worth_turning)
 {
     local uint group[STATUS_FAILURES];
-    Walk walk = {RUN_ARGUMENTS, get_global_id(0), {duration, longest_step, tolerance, absolute_tolerance, worth_turning},
-                 {horizon, horizon_low}, {samples, partials, times, rows, columns}};
+    Walk walk = {RUN_ARGUMENTS,
+                 get_global_id(0),
+                 {duration, longest_step, tolerance, absolute_tolerance, worth_turning},
+                 {horizon, horizon_low},
+                 {samples, partials, times, rows, columns}};
     Element element;
     load_element(&element, &walk.run, walk.at);
     const truth in_use = lanes_in_use(&walk.run, walk.at);
@@ -336,7 +347,9 @@ advance(RUN_PARAMETERS, global const scalar *times, uint rows, int tries, scalar
         keep_history(0, &element, ALL_LANES, time_of(&element), 0);
     }
     const truth alive = in_use && element.state[MODE] != FAILED;
-    const truth is_mine = !MAY_TURN_STIFF ? ALL_LANES : IS_STIFF_METHOD ? element.state[MODE] == STIFF : element.state[MODE] != STIFF;
+    const truth is_mine = !MAY_TURN_STIFF   ? ALL_LANES
+                          : IS_STIFF_METHOD ? element.state[MODE] == STIFF
+                                            : element.state[MODE] != STIFF;
     walk.going = alive && is_mine && !has_finished(&element, walk.limits);
     walk.stale = ALL_LANES;
     find_rows(&walk.recorder, recorded, walk.at, time_of(&element));

@@ -20,7 +20,8 @@ SELDOM real normal_between(Retries retries, real low, real high)
         const real beyond = -log1p(pair[0] * within) / rate;
         const real tried = choose(wide, standard_normal(pair[0], pair[1]), fmin(near + beyond, far));
         const real miss = beyond - excess;
-        const truth kept = (wide && tried >= near && tried <= far) || (!wide && !(2 * fast_log(pair[1]) > -miss * miss));
+        const truth kept =
+            (wide && tried >= near && tried <= far) || (!wide && !(2 * fast_log(pair[1]) > -miss * miss));
         value = choose(wanting, tried, value);
         wanting = wanting && !kept;
     }
@@ -49,7 +50,8 @@ INLINE real poisson_log_chance(real count, real mean)
 {
     const real gap = count - mean;
     const real inverse = 1 / count;
-    const real correction = inverse * (LITERAL(1.0) / 12 - inverse * inverse * (LITERAL(1.0) / 360 - inverse * inverse / 1680));
+    const real correction =
+        inverse * (LITERAL(1.0) / 12 - inverse * inverse * (LITERAL(1.0) / 360 - inverse * inverse / 1680));
     const real spread = fast_log(LITERAL(6.283185307179586) * count) / 2;
     return choose(count > 0, gap - count * log1p(gap / mean) - spread - correction, -mean);
 }

@@ -15,11 +15,12 @@ constant scalar weights[STAGES][STAGES] = {
     {RATIO(9017, 3168), -RATIO(355, 33), RATIO(46732, 5247), RATIO(49, 176), -RATIO(5103, 18656)},
     {RATIO(35, 384), 0, RATIO(500, 1113), RATIO(125, 192), -RATIO(2187, 6784), RATIO(11, 84)},
 };
-constant scalar error_weights[STAGES] = {RATIO(71, 57600), 0, -RATIO(71, 16695), RATIO(71, 1920),
-                                         -RATIO(17253, 339200), RATIO(22, 525), -RATIO(1, 40)};
-constant scalar curve_weights[STAGES] = {-RATIO(12715105075, 11282082432), 0, RATIO(87487479700, 32700410799),
-                                         -RATIO(10690763975, 1880347072), RATIO(701980252875, 199316789632),
-                                         -RATIO(1453857185, 822651844), RATIO(69997945, 29380423)};
+constant scalar error_weights[STAGES] = {
+    RATIO(71, 57600), 0, -RATIO(71, 16695), RATIO(71, 1920), -RATIO(17253, 339200), RATIO(22, 525), -RATIO(1, 40)};
+constant scalar curve_weights[STAGES] = {-RATIO(12715105075, 11282082432),  0,
+                                         RATIO(87487479700, 32700410799),   -RATIO(10690763975, 1880347072),
+                                         RATIO(701980252875, 199316789632), -RATIO(1453857185, 822651844),
+                                         RATIO(69997945, 29380423)};
 
 // The step times the fastest rate, squared, near the edge of this method's stability.
 #define STABLE_REACH 6
@@ -53,7 +54,8 @@ INLINE void try_step(Step *step, const Element *element, Limits limits, truth st
         step->curve[0][i] = fused(length, step->stages[0][i], -change);
         step->curve[1][i] = fused(-length, step->stages[STAGES - 1][i], change) - step->curve[0][i];
         step->curve[2][i] = length * bends[i];
-        slope_gap += squared_share(step, element, limits, i, length * (step->stages[STAGES - 1][i] - step->stages[STAGES - 2][i]));
+        slope_gap += squared_share(step, element, limits, i,
+                                   length * (step->stages[STAGES - 1][i] - step->stages[STAGES - 2][i]));
         state_gap += squared_share(step, element, limits, i, step->ends[i] - last_but_one[i]);
     }
     step->limited_by_stability = slope_gap > STABLE_REACH * state_gap;

@@ -94,7 +94,8 @@ SELDOM real look_back(Ring ring, bits last, uint delayed, real time, real now, r
 
 INLINE real past(const Element *element, long step, uint delayed, real time)
 {
-    return look_back(element->history, bits_of(element->state[STEPS_TAKEN]), delayed, time, element->state[TIME], element->state[delayed_slots[delayed]], false);
+    return look_back(element->history, bits_of(element->state[STEPS_TAKEN]), delayed, time, element->state[TIME],
+                     element->state[delayed_slots[delayed]], false);
 }
 
 INLINE real past_slope(const Element *element, long step, uint delayed, real time)
@@ -115,7 +116,8 @@ INLINE real past_reach(const Element *element, long step, uint unused, real time
     for (truth looks = !lost && row <= last; any_lane(looks); row += 1) {
         const real end = row_word(ring, row + 1, ROW_TIME);
         const real scale = row_word(ring, row, ROW_SCALE);
-        const real own = fmin(fmax(start - time, 2 * fabs(scale)), choose(scale < 0 && end > time, end - time, INFINITY));
+        const real own =
+            fmin(fmax(start - time, 2 * fabs(scale)), choose(scale < 0 && end > time, end - time, INFINITY));
         reach = choose(looks, fmin(reach, own), reach);
         start = end;
         looks = looks && row < last && start - time < fmin(reach, element->state[NEXT_LENGTH]);

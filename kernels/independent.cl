@@ -1,4 +1,5 @@
-// The fixed-step time loop for elements that do not touch each other. A work-item keeps BUNDLE vectors in registers throughout.
+// The fixed-step time loop for elements that do not touch each other. A work-item keeps BUNDLE vectors in registers
+// throughout.
 
 #define EACH_VECTOR(v) _Pragma("unroll") for (int v = 0; v < BUNDLE; v++)
 
@@ -53,7 +54,8 @@ INLINE void store_partials(Recorder *recorder, const Run *run, const size_t *at,
 }
 #endif
 
-INLINE void sample_if_due(Recorder *recorder, const Run *run, const size_t *at, const Element *elements, long first_step, int done)
+INLINE void sample_if_due(Recorder *recorder, const Run *run, const size_t *at, const Element *elements,
+                          long first_step, int done)
 {
     if (OBSERVED + PARTIAL_WORDS == 0 || done != recorder->next)
         return;
@@ -93,15 +95,24 @@ INLINE void take_step(Run *run, size_t at, Element *element, long step, uint pla
     measure(element, step + 1, &weight, 0);
 }
 
+// An unrolled pass can sample only after each STRETCH of its steps.
+INLINE bool pass_fits(int done, int end, int next_sample)
+{
+    if (STRETCH == UNROLL)
+        return done + UNROLL <= min(next_sample, end);
+    return done + UNROLL <= end && (done + UNROLL <= next_sample || (next_sample - done) % STRETCH == 0);
+}
+
 // Takes `steps` steps from `first_step`; a launch of none is the run's start. Samples fall `first_sample` steps in,
 // then `every` steps apart, and `last_sample` steps in; they go to the rows from `first_row` on. Measures weigh each
 // step by `step_weight`, and the last again by `closing_weight`, which makes the ends of the trapezoid rule.
 //
 // A checked slot that is not finite stays so. The loop therefore looks only at the launch's end, and on finding a new
 // failure goes over the launch again from the unchanged `before`, looking after every step.
-__attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
-advance(RUN_PARAMETERS, long first_step, int steps, int first_sample, int every, int last_sample, uint first_row,
-        float step_weight, float closing_weight)
+__attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void advance(RUN_PARAMETERS, long first_step, int steps,
+                                                                       int first_sample, int every, int last_sample,
+                                                                       uint first_row, float step_weight,
+                                                                       float closing_weight)
 {
     Run run = RUN_ARGUMENTS;
     const real weight = TRANSIENT ? (scalar)step_weight : 1;
@@ -130,7 +141,7 @@ advance(RUN_PARAMETERS, long first_step, int steps, int first_sample, int every,
                 react_at(&run, at[v], &elements[v], 0, closing, !careful);
         }
         recorder.row = samples + (size_t)first_row * OBSERVED * columns;
-        #if PARTIAL_WORDS
+#if PARTIAL_WORDS
         recorder.partials = careful ? 0 : partials + (size_t)first_row * PARTIAL_WORDS * (run.stride * WIDTH / BLOCK);
 #endif
         recorder.next = records || PARTIAL_WORDS ? first_sample : INT_MAX;
@@ -139,18 +150,20 @@ advance(RUN_PARAMETERS, long first_step, int steps, int first_sample, int every,
 #if UNROLL > 1
 #pragma unroll 1
             for (const int end = careful || (uint)(first_step + done) % STEPS_PER_BLOCK ? 0 : steps;
-                 done + UNROLL <= min(recorder.next, end);) {
+                 pass_fits(done, end, recorder.next); done += UNROLL) {
 #pragma unroll
-                for (int k = 0; k < UNROLL; k++)
+                for (int k = 0; k < UNROLL; k++) {
                     EACH_VECTOR(v)
                         take_step(&run, at[v], &elements[v], first_step + done + k, k, weight, true);
-                done += UNROLL;
-                sample_if_due(&recorder, &run, at, elements, first_step, done);
+                    if ((k + 1) % STRETCH == 0)
+                        sample_if_due(&recorder, &run, at, elements, first_step, done + k + 1);
+                }
             }
 #endif
             if (careful || done == steps) {
                 EACH_VECTOR(v)
-                    again |= find_failures(&run, at[v], broken_slot(&elements[v]), first_step + done, careful) && !careful;
+                    again |=
+                        find_failures(&run, at[v], broken_slot(&elements[v]), first_step + done, careful) && !careful;
                 if (done == steps)
                     break;
             }
@@ -160,7 +173,8 @@ advance(RUN_PARAMETERS, long first_step, int steps, int first_sample, int every,
 #pragma unroll 1
             for (; done < stop; done++)
                 EACH_VECTOR(v)
-                    take_step(&run, at[v], &elements[v], first_step + done, (uint)(first_step + done), weight, !careful);
+                    take_step(&run, at[v], &elements[v], first_step + done, (uint)(first_step + done), weight,
+                              !careful);
         }
     }
     EACH_VECTOR(v) {

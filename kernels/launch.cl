@@ -1,11 +1,15 @@
 // What every kernel over elements is handed, and what it reports: failures and the log of events.
 
-#define RUN_PARAMETERS \
-    global const real *before, global real *after, global const real *fixed, global const whole *counts, uint count, \
-    global const scalar *tables, global real *history, ulong seed, global long *failures, global uint *status, \
-    global scalar *samples, global scalar *partials, global const uint *recorded, uint columns, global ulong *log, uint log_capacity
-#define RUN_ARGUMENTS \
-    {before, fixed, counts, count, tables, history, seed, failures, status, log, log_capacity, get_global_size(0) * BUNDLE}
+#define RUN_PARAMETERS                                                                                                 \
+    global const real *before, global real *after, global const real *fixed, global const whole *counts, uint count,   \
+        global const scalar *tables, global real *history, ulong seed, global long *failures, global uint *status,     \
+        global scalar *samples, global scalar *partials, global const uint *recorded, uint columns, global ulong *log, \
+        uint log_capacity
+#define RUN_ARGUMENTS                                                                             \
+    {                                                                                             \
+        before, fixed, counts, count, tables, history, seed, failures, status, log, log_capacity, \
+            get_global_size(0) * BUNDLE                                                           \
+    }
 
 typedef struct {
     global const real *before;

@@ -18,7 +18,8 @@ kernel void pack_samples(global const scalar *samples, global const uint *record
     const long step = min(first_step + (long)row * every, last_step);
     const long failure = !CONTROLLED && status[STATUS_FAILURES] ? failures[recorded[column]] : -1;
     const bool failed = failure >= 0 && failure / FAILURE_CAUSES <= step;
-    ((global scalar *)(packed + 1))[at + row * (row_values - (size_t)OBSERVED * columns)] = failed ? NAN : samples[line * columns + column];
+    ((global scalar *)(packed + 1))[at + row * (row_values - (size_t)OBSERVED * columns)] =
+        failed ? NAN : samples[line * columns + column];
 }
 
 #if READINGS

@@ -27,7 +27,8 @@ INLINE scalar hann(size_t sample, size_t samples)
 
 // Each of a signal's `pieces` gives its sum under the window, its least value and its greatest,
 // all counted from the first sample, and then that sample.
-kernel void survey(global const pair *traces, ulong length, uint samples, uint pieces, ulong items, global scalar *found)
+kernel void survey(global const pair *traces, ulong length, uint samples, uint pieces, ulong items,
+                   global scalar *found)
 {
     const size_t at = get_global_id(0);
     if (at >= items)
@@ -60,11 +61,13 @@ kernel void taper(global pair *traces, ulong length, uint samples, uint pieces, 
     const scalar size = greatest - least <= 8 * EPSILON * fabs(own[3]) ? 0 : 1;
     global pair *trace = traces + at / pieces * length;
     for (size_t sample = at % pieces; sample < length; sample += pieces)
-        trace[sample] = (pair)(sample < samples ? size * hann(sample, samples) * ((trace[sample].x - own[3]) - mean) : 0, 0);
+        trace[sample] =
+            (pair)(sample < samples ? size * hann(sample, samples) * ((trace[sample].x - own[3]) - mean) : 0, 0);
 }
 
 // Each piece gives the place and height of its highest peak, from a parabola through the logarithms round it.
-kernel void find_peaks(global const pair *traces, ulong length, uint bins, uint pieces, ulong items, global scalar *found)
+kernel void find_peaks(global const pair *traces, ulong length, uint bins, uint pieces, ulong items,
+                       global scalar *found)
 {
     const size_t at = get_global_id(0);
     if (at >= items)
@@ -91,7 +94,8 @@ kernel void find_peaks(global const pair *traces, ulong length, uint bins, uint 
 }
 
 // The sizes of the first `bins`, signal by signal.
-kernel void gather_sizes(global const pair *traces, ulong length, uint bins, uint pieces, ulong items, global scalar *sizes)
+kernel void gather_sizes(global const pair *traces, ulong length, uint bins, uint pieces, ulong items,
+                         global scalar *sizes)
 {
     const size_t at = get_global_id(0), signal = at / pieces;
     for (size_t bin = at % pieces; at < items && bin < bins; bin += pieces)

@@ -31,9 +31,9 @@ typedef struct {
 typedef struct {
     real length;
     Time end;
-    real latest;    // the model sees no later time, so it sees no switch within the step
-    truth lands;    // on a switch, or on the run's end
-    truth lost;     // a delay reaches past the history
+    real latest; // the model sees no later time, so it sees no switch within the step
+    truth lands; // on a switch, or on the run's end
+    truth lost;  // a delay reaches past the history
     real stages[9][STATES];
     real ends[STATES];
     real errors[STATES]; // squared, as shares of what is allowed
@@ -80,7 +80,8 @@ INLINE void move_within(Element *moved, const Step *step, const Element *element
 {
     EACH_STATE(i) {
         const real start = element->state[i];
-        const real inside = on_curve(start, step->ends[i] - start, step->curve[0][i], step->curve[1][i], step->curve[2][i], share);
+        const real inside =
+            on_curve(start, step->ends[i] - start, step->curve[0][i], step->curve[1][i], step->curve[2][i], share);
         moved->state[i] = choose(share < 1, inside, step->ends[i]);
     }
     set_time_within(moved, step, element, share);
@@ -149,7 +150,8 @@ INLINE void plan_step(Step *step, const Element *element, Limits limits, truth g
 
 INLINE real inverse_allowance(const Step *step, const Element *element, Limits limits, int i)
 {
-    return fast_reciprocal(fused(fmax(fabs(element->state[i]), fabs(step->ends[i])), limits.tolerance, limits.absolute_tolerance));
+    return fast_reciprocal(
+        fused(fmax(fabs(element->state[i]), fabs(step->ends[i])), limits.tolerance, limits.absolute_tolerance));
 }
 
 INLINE real squared_share(const Step *step, const Element *element, Limits limits, int i, real error)

@@ -37,7 +37,6 @@ typedef WIDE(long) whole;
 
 #define AT_LEAST_ONE(count) ((count) > 0 ? (count) : 1)
 
-
 // For what must be done lane by lane.
 typedef union {
     real all;

@@ -46,7 +46,9 @@ static bool keep_table(Table *table, const Batch *batch)
     assert_int_equal(batch->first_row, table->rows);
     FOR_EACH(column, batch->columns)
         for (size_t i = 0; batch->first_row == 0 && i < column->width; i++)
-            PUSH(&arena, table->names, column->elements ? TEXT("%s[%lld]", column->name, (long long)column->elements[i]) : TEXT("%s", column->name));
+            PUSH(&arena, table->names,
+                 column->elements ? TEXT("%s[%lld]", column->name, (long long)column->elements[i])
+                                  : TEXT("%s", column->name));
     for (int64_t row = 0; row < batch->rows; row++)
         FOR_EACH(column, batch->columns)
             for (size_t i = 0; i < column->width; i++)
@@ -76,7 +78,10 @@ static bool keep_batch(void *context, const Batch *batch)
 {
     Outcome *outcome = context;
     if (batch->table != TABLE_TRACES)
-        return keep_table(batch->table == TABLE_EVENTS ? &outcome->events : batch->table == TABLE_MEASURES ? &outcome->measures : &outcome->spectrum, batch);
+        return keep_table(batch->table == TABLE_EVENTS     ? &outcome->events
+                          : batch->table == TABLE_MEASURES ? &outcome->measures
+                                                           : &outcome->spectrum,
+                          batch);
     keep_table(&outcome->traces, batch);
     double *next = outcome->samples + (size_t)batch->first_row * variable_count(outcome) * outcome->width;
     for (int64_t row = 0; row < batch->rows; row++) {
@@ -105,7 +110,8 @@ Outcome run_tuned(const char *settings, Tuning tuning)
     outcome.turned_stiff = driver.turned_stiff;
     outcome.failures = driver.failures;
     outcome.failed = NEW_ARRAY(&arena, Failure, driver.report.elements);
-    independent_read_failures(driver.schedule, driver.part.first, driver.part.count, outcome.failed + driver.part.first);
+    independent_read_failures(driver.schedule, driver.part.first, driver.part.count,
+                              outcome.failed + driver.part.first);
     driver_close(&driver);
     return outcome;
 }

@@ -189,8 +189,8 @@ static void six_exponentials_become_two(void **state)
 static void a_single_precision_program_holds_no_double(void **state)
 {
     const char *source =
-        program_source(&arena, good_plan(HH "precision = \"single\"; set = { gL = \"pulse(1, 2, 3) + sin(t)\"; };"), METHOD_EULER,
-                       (KernelShape){1, 1, 1, 1});
+        program_source(&arena, good_plan(HH "precision = \"single\"; set = { gL = \"pulse(1, 2, 3) + sin(t)\"; };"),
+                       METHOD_EULER, (KernelShape){1, 1, 1, 1});
     assert_null(strstr(source, "double"));
     check_contains(source, "alpha_m");
     for (const char *at = strstr(source, "void integrate"); at < strstr(source, "// The time loop"); at++)

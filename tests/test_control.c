@@ -10,9 +10,11 @@ static void both_converge_at_order_five(void **state)
         double at_end[2];
         double between[2] = {0};
         for (int halved = 0; halved < 2; halved++) {
-            Outcome outcome = run_text(TEXT("equations = \"state x = 1; state y = 0; x' = -y*(1 + t)/sqrt(x^2 + y^2); y' = x*(1 + t)\";"
-                                            "duration = 2; dt = %g; tolerance = 0.5; absolute_tolerance = 1; method = \"%s\"; record = { every = 0.0037; };",
-                                            halved ? 1.0 / 128 : 1.0 / 64, controlled[i]));
+            Outcome outcome = run_text(
+                TEXT("equations = \"state x = 1; state y = 0; x' = -y*(1 + t)/sqrt(x^2 + y^2); y' = x*(1 + t)\";"
+                     "duration = 2; dt = %g; tolerance = 0.5; absolute_tolerance = 1; method = \"%s\"; record = { "
+                     "every = 0.0037; };",
+                     halved ? 1.0 / 128 : 1.0 / 64, controlled[i]));
             at_end[halved] = hypot(last_sample(&outcome, 0, 0) - cos(4), last_sample(&outcome, 1, 0) - sin(4));
             for (int64_t row = 0; row < outcome.rows; row++) {
                 double t = outcome.times[row];
@@ -46,8 +48,11 @@ static void no_stimulus_is_skipped_however_it_is_spelt(void **state)
         {"clock > 222 and clock < 222.5", 0.5},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        Outcome outcome = run_text(TEXT("equations = \"param start = 100 + self.index/7; state x = 0; state last = -5; state clock = 0; clock' = 1\n"
-                                        "x' = %s; event go when t > 50 do last = t + 377\"; duration = 1000; record = { every = 1000; };", cases[i].stimulus));
+        Outcome outcome = run_text(
+            TEXT("equations = \"param start = 100 + self.index/7; state x = 0; state last = -5; state clock = 0; "
+                 "clock' = 1\n"
+                 "x' = %s; event go when t > 50 do last = t + 377\"; duration = 1000; record = { every = 1000; };",
+                 cases[i].stimulus));
         check_near(last_sample(&outcome, 0, 0), cases[i].area, 2e-5 * cases[i].area, cases[i].stimulus);
     }
 }
@@ -79,8 +84,11 @@ static void the_factoring_fills_in_and_survives_an_infinite_slope(void **state)
     // A ring that evens out quickly, beside a root that starts at 0.
     Text equations = text_new(&arena);
     for (int i = 0; i < 9; i++)
-        text_printf(&equations, "state x%d = %d; x%d' = 1e6*(x%d + x%d - 2*x%d) - x%d\n", i, i, i, (i + 1) % 9, (i + 8) % 9, i, i);
-    Outcome outcome = run_text(TEXT("equations = \"%sstate r = 0; r' = 1; state s = 0; s' = sqrt(r)\"; duration = 1; method = \"stiff\";", equations.chars));
+        text_printf(&equations, "state x%d = %d; x%d' = 1e6*(x%d + x%d - 2*x%d) - x%d\n", i, i, i, (i + 1) % 9,
+                    (i + 8) % 9, i, i);
+    Outcome outcome = run_text(
+        TEXT("equations = \"%sstate r = 0; r' = 1; state s = 0; s' = sqrt(r)\"; duration = 1; method = \"stiff\";",
+             equations.chars));
     check_near(last_sample(&outcome, 3, 0), 4 / M_E, 1e-6, "the ring");
     check_near(last_sample(&outcome, 10, 0), 2.0 / 3, 1e-6, "the root");
     assert_in_range(outcome.report.steps, 1, 400);
@@ -89,10 +97,11 @@ static void the_factoring_fills_in_and_survives_an_infinite_slope(void **state)
 static void events_are_located_and_held(void **state)
 {
     for (size_t i = 0; i < COUNT_OF(controlled); i++) {
-        Outcome outcome = run_text(TEXT(
-            "equations = \"state V = 0; V' = 2 - V; state n = 0; event echo when n > 0.5 do n = 0\n"
-            "event spike when V > 1 do V = 0, n += 1 hold V for 0.3\"; duration = 10; method = \"%s\";"
-            "record = { events = \"spike,echo\"; at_events = \"V,n\"; };", controlled[i]));
+        Outcome outcome =
+            run_text(TEXT("equations = \"state V = 0; V' = 2 - V; state n = 0; event echo when n > 0.5 do n = 0\n"
+                          "event spike when V > 1 do V = 0, n += 1 hold V for 0.3\"; duration = 10; method = \"%s\";"
+                          "record = { events = \"spike,echo\"; at_events = \"V,n\"; };",
+                          controlled[i]));
         assert_int_equal(outcome.events.rows, 20);
         for (int64_t row = 0; row < 20; row++) {
             int64_t beat = row / 2;
@@ -106,12 +115,15 @@ static void events_are_located_and_held(void **state)
 
 static void brief_crossings_are_found(void **state)
 {
-    Outcome outcome = run_text("equations = \"state x = 0; state y = 1; x' = y; y' = -x; event top when x > 0.9999\"; duration = 100;"
-                               "tolerance = 1e-7; measure = { n = \"count(top)\"; };");
+    Outcome outcome =
+        run_text("equations = \"state x = 0; state y = 1; x' = y; y' = -x; event top when x > 0.9999\"; duration = 100;"
+                 "tolerance = 1e-7; measure = { n = \"count(top)\"; };");
     check_near(cell(&outcome.measures, 0, "n"), 16, 0, "grazes");
     // Nothing but the conditions bounds this step.
-    outcome = run_text("equations = \"state a = 0; a' = 1; event top when sin(a) > 0.99; event wrap when mod(a, 10) > 9.99\n"
-                       "event instant when t == 77\"; duration = 1000.5; measure = { n = \"count(top)\"; m = \"count(wrap)\"; at = \"first(instant)\"; };");
+    outcome =
+        run_text("equations = \"state a = 0; a' = 1; event top when sin(a) > 0.99; event wrap when mod(a, 10) > 9.99\n"
+                 "event instant when t == 77\"; duration = 1000.5; measure = { n = \"count(top)\"; m = "
+                 "\"count(wrap)\"; at = \"first(instant)\"; };");
     check_near(cell(&outcome.measures, 0, "n"), 160, 0, "a phase");
     check_near(cell(&outcome.measures, 0, "m"), 100, 0, "a sawtooth");
     check_near(cell(&outcome.measures, 0, "at"), 77, 0, "an instant");
@@ -120,7 +132,8 @@ static void brief_crossings_are_found(void **state)
 static void an_upswing_too_fast_for_the_clock_is_followed(void **state)
 {
     // exp(-V) falls at a rate of 1, so each upswing takes 1 - exp(-40).
-    Outcome outcome = run_text("equations = \"state V = 0; V' = exp(V); event spike when V > 40 do V = 0\"; duration = 100.5; record = { events = \"spike\"; };");
+    Outcome outcome = run_text("equations = \"state V = 0; V' = exp(V); event spike when V > 40 do V = 0\"; duration = "
+                               "100.5; record = { events = \"spike\"; };");
     assert_int_equal(outcome.events.rows, 100);
     check_near(cell(&outcome.events, 99, "t"), 100, 1e-3, "the last spike");
 }
@@ -135,23 +148,28 @@ static void what_cannot_go_on_fails_alone(void **state)
         {"state x = k; x' = x^2", "shrinks without end", 1},
         {"state x = 1; x' = k*if(x > 0, -1, 1)", "shrinks without end", 1},
         {"state x = 1; x' = -k; state y = 0; y' = sqrt(x)", "state 'y'", 1},
-        {"state h = 0.5; state v = 0; h' = v; v' = -k; event bounce when h < 0 do h = 0, v = -v/5", "'bounce' of element 1", 1.5},
+        {"state h = 0.5; state v = 0; h' = v; v' = -k; event bounce when h < 0 do h = 0, v = -v/5",
+         "'bounce' of element 1", 1.5},
         {"state a = 0; event on when k*t > 1 and a < 1 do a = 1; event off when a > 0 do a = 0", "piles up", 1},
         {"state a = 1; event go when k*t > 1 do a = log(-a)", "is not finite", 1},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        Outcome outcome = run_text(TEXT("equations = \"param k = self.index; %s\"; count = 2; duration = 3; record = { every = 0.4; };", cases[i].equations));
+        Outcome outcome = run_text(
+            TEXT("equations = \"param k = self.index; %s\"; count = 2; duration = 3; record = { every = 0.4; };",
+                 cases[i].equations));
         assert_int_equal(outcome.failures, 1);
         check_contains(outcome.messages, cases[i].says);
         check_near(outcome.failed[1].time, cases[i].time, 1e-3, cases[i].equations);
-        assert_true(isfinite(last_sample(&outcome, 0, 0)) && isfinite(sample(&outcome, 2, 0, 1)) && isnan(sample(&outcome, 4, 0, 1)));
+        assert_true(isfinite(last_sample(&outcome, 0, 0)) && isfinite(sample(&outcome, 2, 0, 1)) &&
+                    isnan(sample(&outcome, 4, 0, 1)));
     }
 }
 
 static void short_steps_add_up_late_in_single_precision(void **state)
 {
-    Outcome outcome = run_text("equations = \"state x = 0; x' = 1000*(pulse(65536, 0.5) - x); state y = 0; y' = x\"; duration = 65537;"
-                               "method = \"stiff\"; precision = \"single\"; record = { from = 65536; every = 0.001; };");
+    Outcome outcome = run_text(
+        "equations = \"state x = 0; x' = 1000*(pulse(65536, 0.5) - x); state y = 0; y' = x\"; duration = 65537;"
+        "method = \"stiff\"; precision = \"single\"; record = { from = 65536; every = 0.001; };");
     check_near(sample(&outcome, 1, 0, 0), 1 - 1 / M_E, 1e-4, "x");
     check_near(last_sample(&outcome, 1, 0), 0.5, 1e-4, "y");
 }

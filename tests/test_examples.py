@@ -86,7 +86,9 @@ class Examples(CommandTest):
     def test_bundled_models_follow_their_equations(self):
         self.assertEqual(set(MODELS) | OTHER_MODELS, {path.stem for path in ROOT.glob("models/*.model")})
         for model, (slopes, start, duration, dt) in MODELS.items():
-            for precision, tolerance in (("double", 1e-9), ("single", 5e-3))[: 1 + (model in ("hodgkin_huxley", "morris_lecar"))]:
+            for precision, tolerance in (("double", 1e-9), ("single", 5e-3))[
+                : 1 + (model in ("hodgkin_huxley", "morris_lecar"))
+            ]:
                 with self.subTest(model=model, precision=precision):
                     settings = (f"duration={duration}", f"dt={dt}", f"precision={precision}")
                     self.simrun(model, *settings, "--out", "out", "--no-plot")

@@ -4,7 +4,9 @@ import shutil
 
 from command import CommandTest, columns
 
-TABLE = 'equations = "table f = \'data/f.csv\'; state x = f(1); y = f(t)"; duration = 4; dt = 0.5; record = { variables = "x,y"; };'
+TABLE = """equations = "table f = 'data/f.csv'; state x = f(1); y = f(t)";
+duration = 4; dt = 0.5; record = { variables = "x,y"; };
+"""
 SAVED_TABLES = {
     "plain": "x,y\n0.5,1\n1.5,-2\n3,1e3\n",
     "no header or last line end": "0.5,1\n1.5,-2\n3,1000",
@@ -16,7 +18,7 @@ SAVED_TABLES = {
     "blanks and decimal commas": "0,5 1,0\n1,5 -2,0\n3,0 1000,0\n",
     "blanks after commas": "x, y\n0.5, 1\n1.5, -2\n3, 1000\n",
     "row numbers": ",x,y\n0,0.5,1\n1,1.5,-2\n2,3,1000\n",
-    "a gap and notes": "x,,y,note\n0.5,,1,start\n1.5,,-2,\n3,,1000,\"the end, at last\"\n",
+    "a gap and notes": 'x,,y,note\n0.5,,1,start\n1.5,,-2,\n3,,1000,"the end, at last"\n',
     "a margin": ",x,y\n,0.5,1\n,1.5,-2\n,3,1000\n",
 }
 BAD_TABLES = {
@@ -35,7 +37,8 @@ BAD_TABLES = {
     "": "holds no numbers",
 }
 CELLS = """
-equations = "param g = 0; param Cm = 1; state x = g/Cm"; duration = 1; dt = 1; record = false; measure = { x = "final(x)"; };
+equations = "param g = 0; param Cm = 1; state x = g/Cm"; duration = 1; dt = 1;
+record = false; measure = { x = "final(x)"; };
 """
 
 
@@ -70,7 +73,11 @@ class Inputs(CommandTest):
 
     def test_each_element_takes_its_row(self):
         self.write("run.cfg", CELLS + 'count = 2; trials = 2; set = { g = { file = "cells.csv"; column = "gK"; }; };')
-        for text in ("name,gK\nfirst cell,1.5\nsecond,3\n", "Cells\nNAME;GK;gNa\n-;nS;nS\na;1,5;\n\nb;3;7\n", "gK\n1,5\n3\n"):
+        for text in (
+            "name,gK\nfirst cell,1.5\nsecond,3\n",
+            "Cells\nNAME;GK;gNa\n-;nS;nS\na;1,5;\n\nb;3;7\n",
+            "gK\n1,5\n3\n",
+        ):
             with self.subTest(text):
                 self.write("cells.csv", text)
                 self.assertEqual(self.measured("run.cfg")["x"], ["1.5", "3", "1.5", "3"])

@@ -100,8 +100,9 @@ static void check_tunings(const char *settings, bool fixed_step)
     assert_in_range(plain.events.rows, 20, 2000);
     for (int64_t row = 1; row < plain.events.rows; row++)
         assert_true(cell(&plain.events, row, "t") >= cell(&plain.events, row - 1, "t"));
-    const Tuning tunings[] = {{.shape = {width, 1, 1}, .launch_steps = 3, .batch_bytes = 300, .log_entries = 1},
-                              {.shape = {wide(), fixed_step ? 2 : 1, 4}, .launch_steps = 9, .log_entries = 16, .part_elements = 6}};
+    const Tuning tunings[] = {
+        {.shape = {width, 1, 1}, .launch_steps = 3, .batch_bytes = 300, .log_entries = 1},
+        {.shape = {wide(), fixed_step ? 2 : 1, 4}, .launch_steps = 9, .log_entries = 16, .part_elements = 6}};
     for (size_t i = 0; i < COUNT_OF(tunings); i++) {
         Outcome cut = run_tuned(settings, tunings[i]);
         check_same_table(&plain.traces, &cut.traces);
@@ -110,33 +111,37 @@ static void check_tunings(const char *settings, bool fixed_step)
     }
 }
 
-#define BUSY_RUN \
-    "count = 3; trials = 3; duration = 3; transient = 0.5; precision = \"single\";" \
+#define BUSY_RUN                                                                                                \
+    "count = 3; trials = 3; duration = 3; transient = 0.5; precision = \"single\";"                             \
     "record = { variables = \"V,w\"; every = 0.2; elements = [8, 0, 5]; events = \"spike\"; at_events = \"w\";" \
- "across = { s = \"std(V)\"; top = \"max(w)\"; }; };" \
-    "measure = { n = \"count(spike)\"; top = \"max(w when t < 2)\"; level = \"mean(V)\"; gap = \"interval_mean(spike)\"; };"
+    "across = { s = \"std(V)\"; top = \"max(w)\"; }; };"                                                        \
+    "measure = { n = \"count(spike)\"; top = \"max(w when t < 2)\"; level = \"mean(V)\"; gap = "                \
+    "\"interval_mean(spike)\"; };"
 
 static void events_noise_and_delays_change_no_bit(void **state)
 {
-    check_tunings("equations = \"noise xi; state V = 2; state w = 0; V' = 2 + self.index - V + xi + poisson(0.3 + self.index*6)/9\n"
-                  "w' = delay(V, 0.25 + self.index/9) - w; event spike when V > 1 do V = 0, w += uniform() hold V for 0.2\"; dt = 0.1;" BUSY_RUN, true);
+    check_tunings("equations = \"noise xi; state V = 2; state w = 0; V' = 2 + self.index - V + xi + poisson(0.3 + "
+                  "self.index*6)/9\n"
+                  "w' = delay(V, 0.25 + self.index/9) - w; event spike when V > 1 do V = 0, w += uniform() hold V for "
+                  "0.2\"; dt = 0.1;" BUSY_RUN,
+                  true);
 }
 
 static void error_control_changes_no_bit(void **state)
 {
-    check_tunings("equations = \"state V = 2; state w = 0; state z = 0; V' = 2 + self.index/3 - V + pulse(1, 0.1); z' = 1e6*(self.index > 1)*(w - z)\n"
-                  "w' = delay(V, 0.5) - w; event spike when V > 1 do V = 0, w += uniform() hold V for 0.2\"; tolerance = 1e-3; absolute_tolerance = 1e-3;" BUSY_RUN, false);
+    check_tunings("equations = \"state V = 2; state w = 0; state z = 0; V' = 2 + self.index/3 - V + pulse(1, 0.1); z' "
+                  "= 1e6*(self.index > 1)*(w - z)\n"
+                  "w' = delay(V, 0.5) - w; event spike when V > 1 do V = 0, w += uniform() hold V for 0.2\"; tolerance "
+                  "= 1e-3; absolute_tolerance = 1e-3;" BUSY_RUN,
+                  false);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(launches_and_batches_change_no_bit),
-        cmocka_unit_test(shapes_change_no_bit),
-        cmocka_unit_test(chosen_columns_are_those_of_the_whole),
-        cmocka_unit_test(a_failure_is_found_on_its_step),
-        cmocka_unit_test(events_noise_and_delays_change_no_bit),
-        cmocka_unit_test(error_control_changes_no_bit),
+        cmocka_unit_test(launches_and_batches_change_no_bit),    cmocka_unit_test(shapes_change_no_bit),
+        cmocka_unit_test(chosen_columns_are_those_of_the_whole), cmocka_unit_test(a_failure_is_found_on_its_step),
+        cmocka_unit_test(events_noise_and_delays_change_no_bit), cmocka_unit_test(error_control_changes_no_bit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

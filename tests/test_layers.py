@@ -16,7 +16,13 @@ ABOVE_BASE = {
     "output": set(),
     "run": {"model", "config", "plan", "codegen", "device", "output"},
 }
-LIBRARY_OWNERS = {"CL/cl.h": "device", "libconfig.h": "config", "jansson.h": "output", "hdf5.h": "output", "vkFFT.h": "device"}
+LIBRARY_OWNERS = {
+    "CL/cl.h": "device",
+    "libconfig.h": "config",
+    "jansson.h": "output",
+    "hdf5.h": "output",
+    "vkFFT.h": "device",
+}
 
 
 def includes(path, opening):

@@ -3,7 +3,8 @@
 from command import CommandTest
 
 SLOW = """
-equations = "state x = 0; x' = cos(t); state store = 100; store' = 1e-4"; duration = 50; dt = 0.01; precision = "single";
+equations = "state x = 0; x' = cos(t); state store = 100; store' = 1e-4"; duration = 50; dt = 0.01;
+precision = "single";
 record = { variables = "x"; };
 """
 

@@ -83,7 +83,9 @@ static SimrunStatus run_file(Simrun *simrun, Command *command, const char *verb,
     if (is(verb, "kernel"))
         return simrun_kernel(simrun, input);
     catch_signals();
-    return (is(verb, "scale") ? simrun_scale : is(verb, "verify") ? simrun_verify : simrun_run)(simrun, input, command->options);
+    return (is(verb, "scale")    ? simrun_scale
+            : is(verb, "verify") ? simrun_verify
+                                 : simrun_run)(simrun, input, command->options);
 }
 
 static SimrunStatus dispatch(Simrun *simrun, Command *command, char *const *words, int count)

@@ -166,8 +166,8 @@ static void read_header(Sheet *sheet, size_t first)
     Span line = row_line(sheet, first - 1);
     size_t width = width_of(line, sheet->separator);
     // One column with decimal commas looks like two.
-    if (sheet->separator == ',' && width == 1 && sheet->columns <= 2 && !strchr(sheet->source->text + sheet->rows.items[first], '.') &&
-        !memchr(span_chars(line), ' ', line.length)) {
+    if (sheet->separator == ',' && width == 1 && sheet->columns <= 2 &&
+        !strchr(sheet->source->text + sheet->rows.items[first], '.') && !memchr(span_chars(line), ' ', line.length)) {
         sheet->separator = ';';
         sheet->columns = 1;
     }
@@ -221,14 +221,14 @@ bool sheet_find_column(const Sheet *sheet, const char *name, Span named_at, size
         bool any_case = attempt % 2;
         size_t found = 0;
         for (size_t i = 0; i < header.count; i++) {
- const char *heading = span_copy(sheet->arena, header.items[i]);
+            const char *heading = span_copy(sheet->arena, header.items[i]);
             suggestion_offer(&suggestion, heading);
             if ((any_case ? strcasecmp : strcmp)(heading, name) == 0 && found++ == 0)
                 *column = i;
         }
         if (found)
-            return found == 1 || report_error(sheet->diagnostics, header.items[*column],
-                                              "%zu columns are named '%s'", found, name);
+            return found == 1 ||
+                   report_error(sheet->diagnostics, header.items[*column], "%zu columns are named '%s'", found, name);
     }
     return report_error(sheet->diagnostics, named_at, "'%s' has no column '%s'%s", sheet->source->name, name,
                         sheet->header.count ? suggestion_text(sheet->arena, &suggestion)
@@ -247,7 +247,8 @@ Span sheet_cell(const Sheet *sheet, size_t row, size_t column)
 bool sheet_is_numeric(const Sheet *sheet, size_t column)
 {
     double value = 0;
-    return number_in(sheet_cell(sheet, 0, column), &value) || number_in(sheet_cell(sheet, sheet->rows.count - 1, column), &value);
+    return number_in(sheet_cell(sheet, 0, column), &value) ||
+           number_in(sheet_cell(sheet, sheet->rows.count - 1, column), &value);
 }
 
 // Such as 1,250: a decimal comma, or a separator of thousands.

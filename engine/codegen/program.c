@@ -18,6 +18,7 @@ static void add_sizes(Text *out, const Plan *plan, KernelShape shape)
     const PopulationPlan *population = &plan->populations.items[0];
     text_printf(out, "#define WIDTH %d\n#define BUNDLE %d\n#define UNROLL %d\n#define GROUP %d\n", shape.width,
                 shape.bundle, shape.unroll, shape.group);
+    define(out, "STRETCH", (size_t)shape.stretch);
     define(out, "STATE_SLOTS", population->slots[SLOT_STATE].count);
     define(out, "FIXED_SLOTS", population->slots[SLOT_FIXED].count);
     define(out, "WHOLE_SLOTS", population->slots[SLOT_WHOLE].count);
@@ -100,7 +101,8 @@ static void add_reductions(Text *out, const PopulationPlan *population, KernelSh
     define(out, "BLOCK", (size_t)shape.block);
     text_add(out, "#define EACH_REDUCTION(DO)");
     FOR_EACH(reduction, population->reductions)
-        text_printf(out, " DO(%td, %d, %zu)", reduction - population->reductions.items, reduction->kind, reduction->word);
+        text_printf(out, " DO(%td, %d, %zu)", reduction - population->reductions.items, reduction->kind,
+                    reduction->word);
     text_add(out, "\n");
     add_file(out, "across");
 }
@@ -138,7 +140,8 @@ const char *program_source(Arena *arena, const Plan *plan, Method method, Kernel
     add_file(&out, "launch");
     if (population->reductions.count)
         add_reductions(&out, population, shape);
-    const char *const control[] = {"step", method == METHOD_STIFF ? "rosenbrock" : "dormand_prince", "survey", "control"};
+    const char *const control[] = {"step", method == METHOD_STIFF ? "rosenbrock" : "dormand_prince", "survey",
+                                   "control"};
     for (size_t i = 0; i < (controlled ? COUNT_OF(control) : 1); i++)
         add_file(&out, controlled ? control[i] : "independent");
     add_file(&out, "sampler");

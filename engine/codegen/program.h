@@ -5,11 +5,12 @@
 
 // How elements are dealt to work-items. It changes the speed, and no result but the rounding of a reduction.
 typedef struct {
-    int width;  // elements in a vector
-    int bundle; // vectors that one work-item steps in turn, to fill each other's waits
-    int unroll; // steps in one pass of the loop; under error control, above 1 unrolls the stages
-    int group;  // work-items in a work-group
-    int block;  // elements that the loop reduces together: 1, a vector, or an NVIDIA warp
+    int width;   // elements in a vector
+    int bundle;  // vectors that one work-item steps in turn, to fill each other's waits
+    int unroll;  // steps in one pass of the loop; under error control, above 1 unrolls the stages
+    int group;   // work-items in a work-group
+    int stretch; // steps of a pass between its looks for a sample
+    int block;   // elements that the loop reduces together: 1, a vector, or an NVIDIA warp
 } KernelShape;
 
 // `method` is the experiment's, or stiff for the elements that have turned out so.

@@ -141,16 +141,20 @@ static void emit_node(Emitter *emitter, const Node *node)
 
 void emit_stage(Text *out, const PopulationPlan *population, StageKind kind, Precision precision)
 {
-    static const char *const names[STAGE_KINDS] = {"integrate", "react",  "measure", "observe", "contribute", "take_readings",
-                                                   "slopes",    "watch",  "margins", "factor",  "solve"};
+    static const char *const names[STAGE_KINDS] = {"integrate",  "react",         "measure", "observe",
+                                                   "contribute", "take_readings", "slopes",  "watch",
+                                                   "margins",    "factor",        "solve"};
     const Stage *stage = &population->stages[kind];
     Emitter emitter = {.out = out, .population = population, .precision = precision};
     FOR_EACH(assignment, *stage)
         ordering_add(out->arena, &emitter.ordering, assignment->value);
-    text_printf(out, "INLINE void %s(%sElement *element, long step, const real *given, real *result)\n{\n", names[kind], kind <= STAGE_MEASURE ? "" : "const ");
+    text_printf(out, "INLINE void %s(%sElement *element, long step, const real *given, real *result)\n{\n", names[kind],
+                kind <= STAGE_MEASURE ? "" : "const ");
     FOR_EACH(assignment, *stage)
         emit_node(&emitter, assignment->value);
     FOR_EACH(assignment, *stage)
-        text_printf(out, "    %s[%zu] = %s;%s%s\n", assignment->to_state ? "element->state" : "result", assignment->target, as_real(&emitter, assignment->value, false), assignment->name ? " // " : "", assignment->name ? assignment->name : "");
+        text_printf(out, "    %s[%zu] = %s;%s%s\n", assignment->to_state ? "element->state" : "result",
+                    assignment->target, as_real(&emitter, assignment->value, false), assignment->name ? " // " : "",
+                    assignment->name ? assignment->name : "");
     text_add(out, "}\n\n");
 }

@@ -11,7 +11,8 @@ static bool is_absent(const Setting *setting)
 bool read_measure(Reader *reader, const Setting *setting)
 {
     NewValues *measures = &reader->population->measures;
-    return is_absent(setting) || (read_new_values(reader, setting, "", measures) && check_free_names(reader, *measures));
+    return is_absent(setting) ||
+           (read_new_values(reader, setting, "", measures) && check_free_names(reader, *measures));
 }
 
 bool read_spectrum(Reader *reader, const Setting *setting)

@@ -53,8 +53,8 @@ bool read_model(Reader *reader, const Setting *setting)
 
 bool read_equations(Reader *reader, const Setting *setting)
 {
-    return (!setting || (read_text(reader, setting) && parse_model(reader->arena, setting->text,
-                                                                   &reader->population->model, reader->diagnostics))) &&
+    return (!setting || (read_text(reader, setting) &&
+                         parse_model(reader->arena, setting->text, &reader->population->model, reader->diagnostics))) &&
            read_tables(reader, setting);
 }
 
@@ -98,7 +98,8 @@ bool check_free_names(Reader *reader, NewValues values)
     FOR_EACH(value, values)
         if (!is_free_name(value->target.name))
             free = report_error(reader->diagnostics, value->target.where,
-                                "'%s' is reserved, or not a name of letters, digits and '_'; choose another", value->target.name);
+                                "'%s' is reserved, or not a name of letters, digits and '_'; choose another",
+                                value->target.name);
     return free;
 }
 

@@ -91,7 +91,7 @@ typedef struct {
     NewValues measures;
     NameList spectrum;
     LIST(PlotRequest) plots;
-    int64_t count;            // in each copy
+    int64_t count; // in each copy
     Span count_at;
     NewValues set;
     Recording recording;

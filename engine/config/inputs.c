@@ -18,7 +18,8 @@ static const char *copy_name(Reader *reader, const char *path)
         *letter = isalnum((unsigned char)*letter) || *letter == '.' || *letter == '-' ? *letter : '_';
     for (size_t i = 0; i < reader->experiment->inputs.count; i++)
         if (same_text(reader->experiment->inputs.items[i].copy, copy))
-            return copy_name(reader, arena_printf(reader->arena, "input.%zu.%s", reader->experiment->inputs.count, name));
+            return copy_name(reader,
+                             arena_printf(reader->arena, "input.%zu.%s", reader->experiment->inputs.count, name));
     return copy;
 }
 
@@ -55,7 +56,8 @@ static bool add_table(Reader *reader, const Sheet *sheet, Declaration *table)
     }
     if (found != 2)
         return report_error(reader->diagnostics, sheet_cell(sheet, 0, columns[found > 2 ? 2 : 1]),
-                            "a table has two columns of numbers, x and y, but this has %s", found > 2 ? "more" : "fewer");
+                            "a table has two columns of numbers, x and y, but this has %s",
+                            found > 2 ? "more" : "fewer");
     if (count > MAX_KNOTS)
         return report_error(reader->diagnostics, table->file, "a table may have at most %d rows", MAX_KNOTS);
     const double *x = sheet_numbers(sheet, columns[0]);
@@ -115,7 +117,8 @@ bool read_tables(Reader *reader, const Setting *equations)
                              : equations && equations->overrides  ? NULL
                                                                   : reader->path;
         Renaming renaming = {table->file, NULL};
-        const Sheet *sheet = read_sheet(reader, beside, span_copy(reader->arena, table->file), table->file, &renaming.copy);
+        const Sheet *sheet =
+            read_sheet(reader, beside, span_copy(reader->arena, table->file), table->file, &renaming.copy);
         read &= sheet && add_table(reader, sheet, table);
         PUSH(reader->arena, renamings, renaming);
     }
@@ -148,16 +151,18 @@ const Expr *read_listed_values(Reader *reader, const Setting *group, const char 
     size_t column = 0;
     if (members[COLUMN] || sheet->columns > 1) {
         listed.column = members[COLUMN] ? read_text(reader, members[COLUMN]) : target;
-        if (!listed.column ||
-            !sheet_find_column(sheet, listed.column, members[COLUMN] ? members[COLUMN]->where : group->name_at, &column))
+        if (!listed.column || !sheet_find_column(sheet, listed.column,
+                                                 members[COLUMN] ? members[COLUMN]->where : group->name_at, &column))
             return NULL;
     }
     size_t rows = sheet->rows.count;
     listed.values = sheet_numbers(sheet, column);
     if (listed.values && (int64_t)rows != population->count)
-        report_error(reader->diagnostics, sheet_cell(sheet, (int64_t)rows > population->count ? (size_t)population->count : rows - 1, column),
-                     "'%s' has %zu value%s here, but 'count' is %lld; it needs a row for each element", target, rows,
-                     plural((double)rows), (long long)population->count);
+        report_error(
+            reader->diagnostics,
+            sheet_cell(sheet, (int64_t)rows > population->count ? (size_t)population->count : rows - 1, column),
+            "'%s' has %zu value%s here, but 'count' is %lld; it needs a row for each element", target, rows,
+            plural((double)rows), (long long)population->count);
     if (!listed.values || (int64_t)rows != population->count)
         return NULL;
     Expr *leaf = NEW(reader->arena, Expr);

@@ -145,7 +145,8 @@ static bool is_recorded(const Recording *recording, const char *name)
 static void record_what_is_plotted(Reader *reader, Recording *recording)
 {
     FOR_EACH(plot, reader->population->plots) {
-        plot->of_measures = names_column_of_measures(reader, plot->x.name) && names_column_of_measures(reader, plot->y.name);
+        plot->of_measures =
+            names_column_of_measures(reader, plot->x.name) && names_column_of_measures(reader, plot->y.name);
         const Name names[] = {plot->x, plot->y};
         for (size_t i = 0; i < COUNT_OF(names) && !plot->of_measures; i++)
             if (!is_recorded(recording, names[i].name))
@@ -156,7 +157,8 @@ static void record_what_is_plotted(Reader *reader, Recording *recording)
 bool read_record(Reader *reader, const Setting *setting)
 {
     enum { VARIABLES, ELEMENTS, EVERY, FROM, ACROSS, EVENTS, AT_EVENTS, SUPPORTED };
-    static const char *const names[] = {"variables", "elements", "every", "from", "across", "events", "at_events", "frames", NULL};
+    static const char *const names[] = {"variables", "elements",  "every",  "from", "across",
+                                        "events",    "at_events", "frames", NULL};
     const Setting *members[SUPPORTED] = {0};
     Recording *recording = &reader->population->recording;
     recording->where = setting ? setting->name_at : reader->root->where;
@@ -167,7 +169,8 @@ bool read_record(Reader *reader, const Setting *setting)
     read &= read_elements(reader, members[ELEMENTS], &recording->elements);
     read &= read_times(reader, members[FROM], members[EVERY], recording);
     if (members[ACROSS])
-        read &= read_new_values(reader, members[ACROSS], "", &recording->across) && check_free_names(reader, recording->across);
+        read &= read_new_values(reader, members[ACROSS], "", &recording->across) &&
+                check_free_names(reader, recording->across);
     if (members[AT_EVENTS])
         read &= read_names(reader, members[AT_EVENTS], &recording->at_events);
     if (members[EVENTS] || recording->at_events.count)
@@ -220,7 +223,8 @@ void write_record(Text *out, const Experiment *experiment)
     write_list(out, "variables", recording->variables);
     if (recording->elements.count)
         write_elements(out, &recording->elements);
-    text_printf(out, "  every = %s;\n  from = %s;\n", number_text(out->arena, recording->interval), number_text(out->arena, recording->from));
+    text_printf(out, "  every = %s;\n  from = %s;\n", number_text(out->arena, recording->interval),
+                number_text(out->arena, recording->from));
     if (recording->across.count) {
         text_add(out, "  across = ");
         write_new_values(out, recording->across);

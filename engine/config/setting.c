@@ -69,8 +69,9 @@ bool setting_put(Arena *arena, Setting *group, Span dotted_name, Setting *value,
 static Span unwrapped(Span span, char opening, char closing)
 {
     const char *text = span_chars(span);
-    return span.length > 1 && text[0] == opening && text[span.length - 1] == closing ? span_part(span, 1, span.length - 1)
-                                                                                     : span;
+    return span.length > 1 && text[0] == opening && text[span.length - 1] == closing
+               ? span_part(span, 1, span.length - 1)
+               : span;
 }
 
 bool setting_override(Arena *arena, Setting *root, const char *argument, Diagnostics *diagnostics)

@@ -64,12 +64,13 @@ bool write_starter(Text *out, const char *model, Diagnostics *diagnostics)
     write_string(out, model);
     text_printf(out, ";\n\n%s%s%s\n", suggested_times(arena, text), time_unit ? "  # " : "",
                 time_unit ? time_unit : "");
-    text_add(out, "# With no dt, simrun chooses the steps and the method. 'simrun verify FILE.cfg' tests your own choice.\n"
-                  "# Methods: euler, heun, rk4 and rush-larsen take a dt; adaptive and stiff control their error.\n"
-                  "precision = \"double\";  # \"single\" is faster\n"
-                  "count = 1;             # elements; self.index and uniform(a, b) make them differ\n\n"
-                  "# Take the '#' off a line to change it. A parameter may be a stimulus, such as \"10*pulse(5, 1)\".\n"
-                  "set = {\n");
+    text_add(out,
+             "# With no dt, simrun chooses the steps and the method. 'simrun verify FILE.cfg' tests your own choice.\n"
+             "# Methods: euler, heun, rk4 and rush-larsen take a dt; adaptive and stiff control their error.\n"
+             "precision = \"double\";  # \"single\" is faster\n"
+             "count = 1;             # elements; self.index and uniform(a, b) make them differ\n\n"
+             "# Take the '#' off a line to change it. A parameter may be a stimulus, such as \"10*pulse(5, 1)\".\n"
+             "set = {\n");
     write_defaults(out, &population.model, DECLARE_PARAMETER, "  # Parameters\n");
     write_defaults(out, &population.model, DECLARE_STATE, "  # Initial values\n");
     text_printf(out,

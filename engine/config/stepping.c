@@ -61,8 +61,8 @@ bool read_tolerance(Reader *reader, const Setting *setting)
     experiment->tolerance = 1e-6;
     double least = experiment->precision == PRECISION_SINGLE ? 1e-7 : 1e-15;
     return !setting || (read_error_bound(reader, setting, least, &experiment->tolerance) &&
-                        (experiment->tolerance < 1 ||
-                         report_error(reader->diagnostics, setting->where, "'tolerance' is a share, so it is below 1")));
+                        (experiment->tolerance < 1 || report_error(reader->diagnostics, setting->where,
+                                                                   "'tolerance' is a share, so it is below 1")));
 }
 
 bool read_absolute_tolerance(Reader *reader, const Setting *setting)

@@ -93,7 +93,8 @@ static bool read_points(Reader *reader, const Setting *setting)
         return report_error(reader->diagnostics, sheet_cell(sheet, 0, 0),
                             "the sweep's file needs a header that names each column's parameter");
     use_parameters(reader);
-    SpanList header = known_headings(reader, sheet->above) > known_headings(reader, sheet->header) ? sheet->above : sheet->header;
+    SpanList header =
+        known_headings(reader, sheet->above) > known_headings(reader, sheet->header) ? sheet->above : sheet->header;
     for (size_t column = 0; column < header.count; column++) {
         const char *heading = span_copy(reader->arena, header.items[column]);
         const char *name = heading_name(reader, heading);

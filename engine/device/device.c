@@ -138,7 +138,8 @@ void device_fill(Device *device, Buffer *buffer, unsigned char byte, size_t offs
 {
     cl_uint word = byte * 0x01010101U;
     if (!device->failed && bytes > 0)
-        check(device, clEnqueueFillBuffer(device->queue, (cl_mem)buffer, &word, sizeof word, offset, bytes, 0, NULL, NULL),
+        check(device,
+              clEnqueueFillBuffer(device->queue, (cl_mem)buffer, &word, sizeof word, offset, bytes, 0, NULL, NULL),
               "clear memory");
 }
 
@@ -173,7 +174,8 @@ Launch *device_launch(Device *device, Kernel *kernel, KernelCall call)
 void device_run(Device *device, Kernel *kernel, size_t items, const KernelArgument *arguments, size_t argument_count)
 {
     size_t group = MIN(USUAL_GROUP, (size_t)device->info->max_group);
-    cl_event event = (cl_event)device_launch(device, kernel, (KernelCall){(items / group + 1) * group, group, arguments, argument_count});
+    cl_event event = (cl_event)device_launch(
+        device, kernel, (KernelCall){(items / group + 1) * group, group, arguments, argument_count});
     if (event)
         clReleaseEvent(event);
 }

@@ -17,8 +17,9 @@ static bool check(Fft *fft, VkFFTResult result)
 {
     Device *device = fft->device;
     if (result != VKFFT_SUCCESS && !device->failed)
-        report_failure(device->diagnostics, NOWHERE, "%s could not take a spectrum (VkFFT error %d); set another 'device'",
-                       device->info->name, result);
+        report_failure(device->diagnostics, NOWHERE,
+                       "%s could not take a spectrum (VkFFT error %d); set another 'device'", device->info->name,
+                       result);
     device->failed |= result != VKFFT_SUCCESS;
     return !device->failed;
 }

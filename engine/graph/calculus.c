@@ -147,10 +147,12 @@ const Node *chain_rule(Graph *graph, const Node *node, const Node *const slopes[
     case OP_ABS:
         return graph_multiply(graph, APPLY(graph, OP_SIGN, a), slopes[0]);
     case OP_MOD:
-        return graph_subtract(graph, slopes[0], along(graph, APPLY(graph, OP_FLOOR, graph_divide(graph, a, b)), slopes[1]));
+        return graph_subtract(graph, slopes[0],
+                              along(graph, APPLY(graph, OP_FLOOR, graph_divide(graph, a, b)), slopes[1]));
     case OP_ATAN2:
-        return graph_divide(graph, graph_subtract(graph, graph_multiply(graph, b, slopes[0]), graph_multiply(graph, a, slopes[1])),
-                            graph_add(graph, graph_multiply(graph, a, a), graph_multiply(graph, b, b)));
+        return graph_divide(
+            graph, graph_subtract(graph, graph_multiply(graph, b, slopes[0]), graph_multiply(graph, a, slopes[1])),
+            graph_add(graph, graph_multiply(graph, a, a), graph_multiply(graph, b, b)));
     case OP_EXPREL:
         return graph_multiply(graph, exprel_derivative(graph, node), slopes[0]);
     case OP_TABLE:
@@ -182,7 +184,7 @@ const Node *derivative(Graph *graph, const Node *node, const Node *x)
 
 typedef enum { DEGREE_FREE, DEGREE_LINEAR, DEGREE_OTHER } Degree;
 
-static const Degree degrees[] = { DEGREE_FREE, DEGREE_LINEAR, DEGREE_OTHER};
+static const Degree degrees[] = {DEGREE_FREE, DEGREE_LINEAR, DEGREE_OTHER};
 
 static bool keeps_linear(const Node *node, int position, Degree so_far)
 {

@@ -33,5 +33,7 @@ double draw_value(Op op, DrawKey key, const double args[MAX_ARGS])
         return normal_between(key, args[0], args[1]);
     double pair[2];
     uniform_pair(key, 0, pair);
-    return op == OP_NORMAL ? standard_normal(pair[0], pair[1]) : op == OP_POISSON ? poisson(key, pair[0], args[0]) : pair[0];
+    return op == OP_NORMAL    ? standard_normal(pair[0], pair[1])
+           : op == OP_POISSON ? poisson(key, pair[0], args[0])
+                              : pair[0];
 }

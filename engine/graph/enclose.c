@@ -29,7 +29,8 @@ static const Node *crosses_zero(Graph *graph, Range range)
 {
     if (range.low == range.high)
         return graph_constant(graph, 0);
-    return APPLY(graph, OP_AND, APPLY(graph, OP_LESS, range.low, graph_constant(graph, 0)), graph_positive(graph, range.high));
+    return APPLY(graph, OP_AND, APPLY(graph, OP_LESS, range.low, graph_constant(graph, 0)),
+                 graph_positive(graph, range.high));
 }
 
 // For an operation that is monotone in each of its one or two arguments.
@@ -67,7 +68,8 @@ static Range wave(Graph *graph, const Node *node, Range angle)
     if (node->op == OP_TAN)
         return range_if(graph, holds_angle(graph, angle, 0.25, 0.5), between(graph, -INFINITY, INFINITY), ends);
     double crest = node->op == OP_SIN ? 0.25 : 0;
-    const Node *endless = APPLY(graph, OP_LESS, graph_constant(graph, 2 * M_PI), graph_subtract(graph, angle.high, angle.low));
+    const Node *endless =
+        APPLY(graph, OP_LESS, graph_constant(graph, 2 * M_PI), graph_subtract(graph, angle.high, angle.low));
     const Node *low = APPLY(graph, OP_OR, endless, holds_angle(graph, angle, crest + 0.5, 1));
     const Node *high = APPLY(graph, OP_OR, endless, holds_angle(graph, angle, crest, 1));
     return (Range){graph_if(graph, low, graph_constant(graph, -1), ends.low),
@@ -77,8 +79,10 @@ static Range wave(Graph *graph, const Node *node, Range angle)
 static Range remainder_of(Graph *graph, const Node *node, Range a, Range b)
 {
     Range quotient = corners(graph, &(Node){.op = OP_DIVIDE}, a, b);
-    const Node *one_period = APPLY(graph, OP_EQUAL, APPLY(graph, OP_FLOOR, quotient.low), APPLY(graph, OP_FLOOR, quotient.high));
-    one_period = APPLY(graph, OP_AND, one_period, APPLY(graph, OP_LESS, quotient.high, graph_constant(graph, INFINITY)));
+    const Node *one_period =
+        APPLY(graph, OP_EQUAL, APPLY(graph, OP_FLOOR, quotient.low), APPLY(graph, OP_FLOOR, quotient.high));
+    one_period =
+        APPLY(graph, OP_AND, one_period, APPLY(graph, OP_LESS, quotient.high, graph_constant(graph, INFINITY)));
     return range_if(graph, one_period, corners(graph, node, a, b), joined(graph, b, between(graph, 0, 0)));
 }
 
@@ -138,7 +142,8 @@ static Range operation(Graph *graph, const Node *node, const Range args[MAX_ARGS
         return range_if(graph, crosses_zero(graph, b), between(graph, -INFINITY, INFINITY), corners(graph, node, a, b));
     case OP_POWER: {
         Range ends = corners(graph, node, a, b);
-        return range_if(graph, crosses_zero(graph, a), joined(graph, ends, corners(graph, node, between(graph, 0, 0), b)), ends);
+        return range_if(graph, crosses_zero(graph, a),
+                        joined(graph, ends, corners(graph, node, between(graph, 0, 0), b)), ends);
     }
     case OP_ABS:
         return size_of(graph, a);

@@ -161,7 +161,8 @@ NodeList solve_factored(Graph *graph, Factors factors, NodeList right_side)
     for (size_t i = 0; x.items && i < factors.count; i++) {
         SolveStep step = factors.items[i];
         const Node *product = graph_multiply(graph, step.factor, x.items[step.source]);
-        x.items[step.target] = step.source == step.target ? product : graph_subtract(graph, x.items[step.target], product);
+        x.items[step.target] =
+            step.source == step.target ? product : graph_subtract(graph, x.items[step.target], product);
     }
     return x;
 }

@@ -24,7 +24,8 @@ static Term tuned(Tuner *tuner, const Node *node);
 
 static bool keeps_argument(const Node *node, int position)
 {
-    return op_has(node->op, TRAIT_JUMPS | TRAIT_INDEXED) || (position == 0 && (node->op == OP_IF || op_has(node->op, TRAIT_BOUNDED)));
+    return op_has(node->op, TRAIT_JUMPS | TRAIT_INDEXED) ||
+           (position == 0 && (node->op == OP_IF || op_has(node->op, TRAIT_BOUNDED)));
 }
 
 static bool is_settled(const Node *node)

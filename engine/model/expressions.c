@@ -203,7 +203,8 @@ static const Expr *left_to_right(Parser *parser, const Expr *operand(Parser *), 
     while (left && (token_is(parser->token, first.text) || token_is(parser->token, second.text))) {
         Token sign = parser->token;
         parser_advance(parser);
-        left = parser_binary(parser, sign.where, token_is(sign, first.text) ? first.op : second.op, left, operand(parser));
+        left =
+            parser_binary(parser, sign.where, token_is(sign, first.text) ? first.op : second.op, left, operand(parser));
     }
     return left;
 }

@@ -138,7 +138,8 @@ Token lexer_next(Lexer *lexer)
     lexer->open_brackets += token_is(token, "(") - (token_is(token, ")") && lexer->open_brackets > 0);
     lexer->continues = token.kind == TOKEN_SYMBOL
                            ? !token_is(token, ")") && !token_is(token, "'")
-                           : token_is(token, "and") || token_is(token, "or") || token_is(token, "not") || token_is(token, "when") || token_is(token, "do");
+                           : token_is(token, "and") || token_is(token, "or") || token_is(token, "not") ||
+                                 token_is(token, "when") || token_is(token, "do");
     lexer->after_equals = token_is(token, "=");
     return token;
 }

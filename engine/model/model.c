@@ -11,14 +11,17 @@ const char *declaration_noun(DeclarationKind kind)
 {
     static const char *const nouns[] = {
         [DECLARE_PARAMETER] = "parameter", [DECLARE_STATE] = "state",           [DECLARE_DEFINITION] = "definition",
-        [DECLARE_FUNCTION] = "function",   [DECLARE_DERIVATIVE] = "derivative", [DECLARE_NEXT] = "next value", [DECLARE_NOISE] = "noise", [DECLARE_TABLE] = "table", [DECLARE_EVENT] = "event", [DECLARE_TIME] = "unit",
+        [DECLARE_FUNCTION] = "function",   [DECLARE_DERIVATIVE] = "derivative", [DECLARE_NEXT] = "next value",
+        [DECLARE_NOISE] = "noise",         [DECLARE_TABLE] = "table",           [DECLARE_EVENT] = "event",
+        [DECLARE_TIME] = "unit",
     };
     return nouns[kind];
 }
 
 bool is_value(const Declaration *declaration)
 {
-    return declaration->kind != DECLARE_FUNCTION && declaration->kind != DECLARE_TABLE && declaration->kind != DECLARE_EVENT;
+    return declaration->kind != DECLARE_FUNCTION && declaration->kind != DECLARE_TABLE &&
+           declaration->kind != DECLARE_EVENT;
 }
 
 static bool is_equation(const Declaration *statement)
@@ -78,14 +81,15 @@ static bool attach_equation(Arena *arena, Model *model, const Declaration *equat
         return true;
     }
     if (state)
-        return report_error(diagnostics, equation->where,
-                            "'%s' is %s, so it has no %s; declare it as 'state %s = ...'", name, with_article(arena, declaration_noun(state->kind)), declaration_noun(equation->kind), name);
+        return report_error(diagnostics, equation->where, "'%s' is %s, so it has no %s; declare it as 'state %s = ...'",
+                            name, with_article(arena, declaration_noun(state->kind)), declaration_noun(equation->kind),
+                            name);
     Suggestion suggestion = {.typed = name};
     FOR_EACH(other, model->declarations)
         if ((*other)->kind == DECLARE_STATE && !(*other)->equation)
             suggestion_offer(&suggestion, (*other)->name);
-    return report_error(diagnostics, equation->where, "'%s' needs an initial value, as in 'state %s = 0'%s", name,
-                        name, suggestion_text(arena, &suggestion));
+    return report_error(diagnostics, equation->where, "'%s' needs an initial value, as in 'state %s = 0'%s", name, name,
+                        suggestion_text(arena, &suggestion));
 }
 
 static bool repeats(Arena *arena, Map *seen, const Declaration *statement, Diagnostics *diagnostics)
@@ -93,9 +97,7 @@ static bool repeats(Arena *arena, Map *seen, const Declaration *statement, Diagn
     const Declaration *earlier = map_get_name(seen, statement->name);
     if (earlier)
         report_error(diagnostics, statement->where, "'%s' already has a %s, on line %zu", statement->name,
-                     is_equation(earlier) || earlier->kind == DECLARE_TIME
-                         ? declaration_noun(earlier->kind)
-                         : "value",
+                     is_equation(earlier) || earlier->kind == DECLARE_TIME ? declaration_noun(earlier->kind) : "value",
                      span_line(earlier->where));
     else
         map_put_name(arena, seen, statement->name, statement);

@@ -15,8 +15,8 @@ struct Expr {
     Span where;
     double number;
     const char *name; // also of the function called, or the state whose derivative this is
-    Op op;        // also of a leaf, which stands for a value from outside the language
-    size_t index; // of a leaf
+    Op op;            // also of a leaf, which stands for a value from outside the language
+    size_t index;     // of a leaf
     ExprList args;
     const Expr *window; // in the call of a measure, what follows `when`
 };

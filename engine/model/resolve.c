@@ -94,8 +94,8 @@ static const Node *report_cycle(Resolver *resolver, const Frame *frame, const De
 static uint32_t number_draw(Resolver *resolver, const Frame *frame)
 {
     Arena *arena = resolver->graph->arena;
-    const char *key =
-        arena_printf(arena, "%s %d %u", shown_name(arena, frame->owner), frame->owner->replaces != NULL, (*frame->draws_made)++);
+    const char *key = arena_printf(arena, "%s %d %u", shown_name(arena, frame->owner), frame->owner->replaces != NULL,
+                                   (*frame->draws_made)++);
     uint32_t *draw = NEW(arena, uint32_t);
     for (*draw = (uint32_t)hash_bytes(key, strlen(key)); map_get_bytes(&resolver->draws, draw, sizeof *draw);)
         ++*draw;
@@ -113,7 +113,7 @@ static const Node *written_value(Resolver *resolver, const Frame *caller, const 
     if (entry->progress == UNSEEN) {
         entry->progress = UNDER_WAY;
         Frame frame = {caller, declaration, declaration, NULL, &entry->draws_made};
-        const Node *node = declaration->swept ? graph_leaf(graph, OP_SWEPT, declaration->axis)
+        const Node *node = declaration->swept   ? graph_leaf(graph, OP_SWEPT, declaration->axis)
                            : declaration->value ? resolve(resolver, &frame, declaration->value)
                                                 : graph_leaf(graph, OP_NOISE, number_draw(resolver, &frame));
         bool is_label = declaration->kind == DECLARE_PARAMETER || declaration->kind == DECLARE_DEFINITION;
@@ -188,7 +188,8 @@ static const Node *built_in_name(Resolver *resolver, const Frame *frame, const E
     if (same_text(expr->name, "t"))
         return check_time_use(resolver, frame, expr, graph_leaf(graph, OP_TIME, 0));
     if (same_text(expr->name, "dt"))
-        return isnan(scope->dt) ? mistake(resolver, expr, "'dt' has no value here; the run file must set it") : graph_constant(graph, scope->dt);
+        return isnan(scope->dt) ? mistake(resolver, expr, "'dt' has no value here; the run file must set it")
+                                : graph_constant(graph, scope->dt);
     if (!same_text(expr->name, "self.index") && !same_text(expr->name, "self.count"))
         return unknown_name(resolver, frame, expr);
     if (scope->count == 0)
@@ -200,11 +201,14 @@ static const Node *built_in_name(Resolver *resolver, const Frame *frame, const E
 static const Node *declared_name(Resolver *resolver, const Frame *frame, const Expr *expr, const Declaration *found)
 {
     if (found->kind == DECLARE_EVENT)
-        return mistake(resolver, expr, "'%s' is an event, which has no value; a measure can take count(%s)", found->name, found->name);
+        return mistake(resolver, expr, "'%s' is an event, which has no value; a measure can take count(%s)",
+                       found->name, found->name);
     if (!is_value(found))
-        return mistake(resolver, expr, "'%s' is a %s; call it as %s(...)", found->name, declaration_noun(found->kind), found->name);
+        return mistake(resolver, expr, "'%s' is a %s; call it as %s(...)", found->name, declaration_noun(found->kind),
+                       found->name);
     const Node *node = value_of(resolver, frame, found, expr);
-    if (node && (node->varies & (VARIES_STATE | VARIES_DRAW)) && in_own_parameter(frame) && found->kind != DECLARE_PARAMETER)
+    if (node && (node->varies & (VARIES_STATE | VARIES_DRAW)) && in_own_parameter(frame) &&
+        found->kind != DECLARE_PARAMETER)
         return mistake(resolver, expr, "the parameter '%s' cannot depend on '%s', which changes; leave out 'param'",
                        frame->owner->name, found->name);
     return node;
@@ -230,8 +234,7 @@ static const Node *name(Resolver *resolver, const Frame *frame, const Expr *expr
 
 static const Node *derivative_of(Resolver *resolver, const Frame *frame, const Declaration *state, const Expr *expr)
 {
-    return state->equation ? written_value(resolver, frame, state->equation, expr)
-                             : graph_constant(resolver->graph, 0);
+    return state->equation ? written_value(resolver, frame, state->equation, expr) : graph_constant(resolver->graph, 0);
 }
 
 static const Node *primed_name(Resolver *resolver, const Frame *frame, const Expr *expr)
@@ -240,7 +243,8 @@ static const Node *primed_name(Resolver *resolver, const Frame *frame, const Exp
     if (!state)
         return unknown_name(resolver, frame, expr);
     if (state->kind != DECLARE_STATE)
-        return mistake(resolver, expr, "'%s' is %s, so it has no derivative", state->name, with_article(resolver->graph->arena, declaration_noun(state->kind)));
+        return mistake(resolver, expr, "'%s' is %s, so it has no derivative", state->name,
+                       with_article(resolver->graph->arena, declaration_noun(state->kind)));
     if (state->equation && state->equation->kind == DECLARE_NEXT)
         return mistake(resolver, expr, "'%s' follows a map, so it has no derivative", state->name);
     if (in_own_parameter(frame))
@@ -276,17 +280,20 @@ static const Node *call_builtin(Resolver *resolver, const Frame *frame, const Ex
     if (builtin.op == OP_DELAY && !args.items[1]->varies && !(args.items[1]->value >= 0))
         return mistake(resolver, expr->args.items[1], "a delay cannot be negative");
     const Node *node = builtin.build(&call, builtin.op);
-    return same_text(expr->name, "pulse") || builtin.op == OP_DELAY ? check_time_use(resolver, frame, expr, node) : node;
+    return same_text(expr->name, "pulse") || builtin.op == OP_DELAY ? check_time_use(resolver, frame, expr, node)
+                                                                    : node;
 }
 
 static const Node *call_declared(Resolver *resolver, const Frame *frame, const Expr *expr, const Declaration *function,
                                  NodeList args)
 {
     if (function->kind == DECLARE_TABLE)
-        return args.count == 1 ? graph_node(resolver->graph, OP_TABLE, function->table_start, (const Node *[MAX_ARGS]){args.items[0]})
+        return args.count == 1 ? graph_node(resolver->graph, OP_TABLE, function->table_start,
+                                            (const Node *[MAX_ARGS]){args.items[0]})
                                : mistake(resolver, expr, "the table '%s' takes one argument", function->name);
     if (function->kind != DECLARE_FUNCTION)
-        return mistake(resolver, expr, "'%s' is %s, not a function; a product needs '*'", function->name, with_article(resolver->graph->arena, declaration_noun(function->kind)));
+        return mistake(resolver, expr, "'%s' is %s, not a function; a product needs '*'", function->name,
+                       with_article(resolver->graph->arena, declaration_noun(function->kind)));
     if (args.count != function->arguments.count)
         return mistake(resolver, expr, "'%s' is given %zu argument%s, but takes %zu", function->name, args.count,
                        plural((double)args.count), function->arguments.count);
@@ -338,8 +345,8 @@ static const Node *resolve(Resolver *resolver, const Frame *frame, const Expr *e
     const Node *node = NULL;
     if (++resolver->chain <= MAX_CHAIN)
         node = expr->kind == EXPR_NUMBER       ? graph_constant(resolver->graph, expr->number)
-               : expr->kind == EXPR_LEAF ? graph_leaf(resolver->graph, expr->op, expr->index)
- : expr->kind == EXPR_NAME ? name(resolver, frame, expr)
+               : expr->kind == EXPR_LEAF       ? graph_leaf(resolver->graph, expr->op, expr->index)
+               : expr->kind == EXPR_NAME       ? name(resolver, frame, expr)
                : expr->kind == EXPR_DERIVATIVE ? primed_name(resolver, frame, expr)
                                                : compound(resolver, frame, expr);
     bool too_deep = resolver->chain-- > MAX_CHAIN || (node && node->depth > MAX_CHAIN);
@@ -412,7 +419,8 @@ static const Node *at_start(Rewriter *rewriter, const Node *node, const Node *co
     if (node->op == OP_DELAY)
         return args[0];
     if (node->op >= OP_STEP_UNIFORM && node->op <= OP_STEP_POISSON)
-        return graph_node(rewriter->graph, node->op - OP_STEP_UNIFORM + OP_UNIFORM, node->index, (const Node *[MAX_ARGS]){args[1], args[2]});
+        return graph_node(rewriter->graph, node->op - OP_STEP_UNIFORM + OP_UNIFORM, node->index,
+                          (const Node *[MAX_ARGS]){args[1], args[2]});
     if (node->op != OP_STATE)
         return graph_rebuild(rewriter->graph, node, args);
     const Node *value = resolve_initial_value(resolver, resolver->scope.model->declarations.items[node->index]);
@@ -435,7 +443,8 @@ static void check_event(Resolver *resolver, const Declaration *event)
     const Model *model = resolver->scope.model;
     resolve_part(resolver, event, event->value);
     FOR_EACH(action, event->actions)
-        if (model_require(arena, model, DECLARE_STATE, action->target->name, action->target->where, resolver->diagnostics))
+        if (model_require(arena, model, DECLARE_STATE, action->target->name, action->target->where,
+                          resolver->diagnostics))
             resolve_part(resolver, event, action->value);
     FOR_EACH(held, event->held)
         model_require(arena, model, DECLARE_STATE, (*held)->name, (*held)->where, resolver->diagnostics);

@@ -58,9 +58,10 @@ static bool target(Parser *parser, Declaration *statement)
 {
     statement->kind = DECLARE_DEFINITION;
     // The derivative of a state named o starts with a keyword.
-    statement->name = token_is(parser->token, "do") && span_chars(parser->token.where)[2] == '/' && parser_accept(parser, "do")
-                          ? "do"
-                          : new_name(parser);
+    statement->name =
+        token_is(parser->token, "do") && span_chars(parser->token.where)[2] == '/' && parser_accept(parser, "do")
+            ? "do"
+            : new_name(parser);
     if (!statement->name)
         return false;
     if (parser_accept(parser, "(")) {
@@ -167,9 +168,9 @@ static bool table(Parser *parser, Declaration *result)
 // head = ("param" | "state" | "next" | "noise" | "table" | "event") name | target
 static bool head(Parser *parser, Declaration *result)
 {
-    static const char *const keywords[] = {[DECLARE_PARAMETER] = "param", [DECLARE_STATE] = "state",
-                                           [DECLARE_NEXT] = "next",       [DECLARE_NOISE] = "noise",
-                                           [DECLARE_TABLE] = "table",     [DECLARE_EVENT] = "event"};
+    static const char *const keywords[] = {
+        [DECLARE_PARAMETER] = "param", [DECLARE_STATE] = "state", [DECLARE_NEXT] = "next",
+        [DECLARE_NOISE] = "noise",     [DECLARE_TABLE] = "table", [DECLARE_EVENT] = "event"};
     for (DeclarationKind kind = 0; kind < COUNT_OF(keywords); kind++) {
         if (keywords[kind] && parser_accept(parser, keywords[kind])) {
             *result = (Declaration){.kind = kind, .where = parser->token.where};
@@ -207,8 +208,8 @@ static bool statement(Parser *parser, Declaration *result)
     if (!body(parser, result))
         return false;
     result->unit = unit(parser);
-    return parser_at_end(parser) ||
-           parser_expected(parser, result->value ? "an operator or the end of the statement" : "the end of the statement");
+    return parser_at_end(parser) || parser_expected(parser, result->value ? "an operator or the end of the statement"
+                                                                          : "the end of the statement");
 }
 
 // After a mistake, open brackets cannot be trusted to close.

@@ -10,8 +10,8 @@ typedef struct {
     const int64_t *elements;
     size_t width;
     Precision precision;
-    const void *values; // NaN is an empty cell
-    size_t row_stride;  // in values
+    const void *values;        // NaN is an empty cell
+    size_t row_stride;         // in values
     const char *const *labels; // where the values are places in this list of names, which ends with NULL
     bool of_copies;            // `elements` numbers copies instead
     bool is_whole;

@@ -104,7 +104,8 @@ static size_t label_bytes(const Column *column)
 
 static hid_t memory_type(const Column *column)
 {
-    return column->labels ? text_type(label_bytes(column)) : H5Tcopy(column->precision == PRECISION_SINGLE ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE);
+    return column->labels ? text_type(label_bytes(column))
+                          : H5Tcopy(column->precision == PRECISION_SINGLE ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE);
 }
 
 // The numbers of the elements, or copies, that a table's columns are of.
@@ -114,7 +115,8 @@ static void write_numbers(Hdf5File *file, const Column *column)
     if (H5Lexists(file->id, name, H5P_DEFAULT) > 0 || !reserve(file, (double)column->width * sizeof(int64_t)))
         return;
     hid_t space = H5Screate_simple(1, &(hsize_t){column->width}, NULL);
-    hid_t dataset = checked(file, H5Dcreate2(file->id, name, H5T_NATIVE_INT64, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    hid_t dataset =
+        checked(file, H5Dcreate2(file->id, name, H5T_NATIVE_INT64, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
     checked(file, H5Dwrite(dataset, H5T_NATIVE_INT64, H5S_ALL, H5S_ALL, H5P_DEFAULT, column->elements));
     H5Dclose(dataset);
     H5Sclose(space);
@@ -131,9 +133,12 @@ static hid_t create_dataset(Hdf5File *file, hid_t group, const Batch *batch, con
     if (!batch->all_rows)
         H5Pset_chunk(layout, rank, (hsize_t[]){CHUNK_ROWS, column->width});
     hid_t type = column->is_whole ? H5Tcopy(H5T_NATIVE_INT64) : memory_type(column);
-    reserve(file, (double)(batch->all_rows ? batch->all_rows : CHUNK_ROWS) * (double)(column->width * H5Tget_size(type)) +
-                      4096 + (double)(strlen(column->name) + (column->unit ? strlen(column->unit) : 0)));
-    hid_t dataset = file->failed ? -1 : checked(file, H5Dcreate2(group, column->name, type, space, H5P_DEFAULT, layout, H5P_DEFAULT));
+    reserve(file,
+            (double)(batch->all_rows ? batch->all_rows : CHUNK_ROWS) * (double)(column->width * H5Tget_size(type)) +
+                4096 + (double)(strlen(column->name) + (column->unit ? strlen(column->unit) : 0)));
+    hid_t dataset = file->failed
+                        ? -1
+                        : checked(file, H5Dcreate2(group, column->name, type, space, H5P_DEFAULT, layout, H5P_DEFAULT));
     if (column->unit && !file->failed)
         write_text_attribute(file, dataset, "units", column->unit);
     if (column->elements && !file->failed)
@@ -167,7 +172,8 @@ static const void *side_by_side(Arena *scratch, const Column *column, size_t row
         if (column->labels)
             strncpy(gathered + row * bytes, column->labels[(size_t)column_value(column, (int64_t)row, 0)], bytes);
         else
-            memcpy(gathered + row * row_bytes, (const char *)column->values + row * column->row_stride * bytes, row_bytes);
+            memcpy(gathered + row * row_bytes, (const char *)column->values + row * column->row_stride * bytes,
+                   row_bytes);
     }
     return gathered;
 }
@@ -185,11 +191,14 @@ static void write_column(Hdf5File *file, hid_t dataset, const Batch *batch, cons
         Arena scratch = {0};
         hsize_t size[] = {(hsize_t)MIN(slice_rows, batch->rows - row), column->width};
         Column slice = *column;
-        slice.values = (const char *)column->values + (size_t)row * column->row_stride * precision_bytes(column->precision);
+        slice.values =
+            (const char *)column->values + (size_t)row * column->row_stride * precision_bytes(column->precision);
         slice.row_stride = size[0] == 1 ? slice.width : slice.row_stride;
         hid_t given = H5Screate_simple(column->elements ? 2 : 1, size, NULL);
-        checked(file, H5Sselect_hyperslab(place, H5S_SELECT_SET, (hsize_t[]){(hsize_t)(batch->first_row + row), 0}, NULL, size, NULL));
-        checked(file, H5Dwrite(dataset, type, given, place, H5P_DEFAULT, side_by_side(&scratch, &slice, size[0], bytes)));
+        checked(file, H5Sselect_hyperslab(place, H5S_SELECT_SET, (hsize_t[]){(hsize_t)(batch->first_row + row), 0},
+                                          NULL, size, NULL));
+        checked(file,
+                H5Dwrite(dataset, type, given, place, H5P_DEFAULT, side_by_side(&scratch, &slice, size[0], bytes)));
         H5Sclose(given);
         arena_free(&scratch);
     }

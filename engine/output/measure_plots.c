@@ -6,7 +6,13 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { MAX_CURVE_POINTS = 2000, MAX_MARKED_POINTS = 60, MAX_MAP_SIDE = 1000, MAX_HISTOGRAM_VALUES = 1 << 20, MAX_BARS = 80 };
+enum {
+    MAX_CURVE_POINTS = 2000,
+    MAX_MARKED_POINTS = 60,
+    MAX_MAP_SIDE = 1000,
+    MAX_HISTOGRAM_VALUES = 1 << 20,
+    MAX_BARS = 80
+};
 
 // What has fallen on one point of a curve.
 typedef struct {
@@ -32,7 +38,8 @@ typedef struct {
     int64_t stride;
 } MeasurePlot;
 
-static MeasurePlot *new_plot(Plot plot, const char *measure, void (*add)(Plot *, const Batch *), Drawing (*draw)(Plot *))
+static MeasurePlot *new_plot(Plot plot, const char *measure, void (*add)(Plot *, const Batch *),
+                             Drawing (*draw)(Plot *))
 {
     MeasurePlot *made = NEW(plot.arena, MeasurePlot);
     plot.add = add;
@@ -52,7 +59,9 @@ static int64_t bin_of(const MeasurePlot *plot, int side, int64_t element)
 {
     const PlotAxis *axis = &plot->axes[side];
     int64_t position = element / axis->repeats % axis->count;
-    return plot->sides[side] == axis->count ? position : (int64_t)((double)position / (double)axis->count * (double)plot->sides[side]);
+    return plot->sides[side] == axis->count
+               ? position
+               : (int64_t)((double)position / (double)axis->count * (double)plot->sides[side]);
 }
 
 static void add_to_curve(Plot *base, const Batch *batch)
@@ -88,7 +97,8 @@ static Drawing draw_curve(Plot *base)
     Extent y = NO_EXTENT;
     for (int64_t i = 0; i < plot->sides[0]; i++) {
         Bin *bin = &plot->bins[i];
-        bin->x = axis->value(axis->context, (int64_t)(((double)i + 0.5) * (double)axis->count / (double)plot->sides[0]));
+        bin->x =
+            axis->value(axis->context, (int64_t)(((double)i + 0.5) * (double)axis->count / (double)plot->sides[0]));
         if (plot->repeats || bin->count == 0) {
             bin->low = bin->mean - sqrt(bin->squares / bin->count);
             bin->high = 2 * bin->mean - bin->low;
@@ -109,8 +119,10 @@ static Drawing draw_curve(Plot *base)
     const char *source = arena_printf(base->arena, "'%s.bin' binary format='%%6double'", base->name);
     text_printf(&drawing.script,
                 "# A row is x, the mean, the band's low and high edge, a count and a sum of squares.\n"
-                "plot %s using 1:3:4 with filledcurves linecolor rgb '#B3D5E8', \\\n     %s using 1:2 with %s linetype 1 linewidth 2\n",
-                source, source, plot->sides[0] <= MAX_MARKED_POINTS ? "linespoints pointtype 7 pointsize 1.5" : "lines");
+                "plot %s using 1:3:4 with filledcurves linecolor rgb '#B3D5E8', \\\n     %s using 1:2 with %s linetype "
+                "1 linewidth 2\n",
+                source, source,
+                plot->sides[0] <= MAX_MARKED_POINTS ? "linespoints pointtype 7 pointsize 1.5" : "lines");
     drawing.points = plot->bins;
     drawing.bytes = (size_t)plot->sides[0] * sizeof *plot->bins;
     return drawing;
@@ -162,7 +174,8 @@ static void write_map_axis(Text *script, char letter, const PlotAxis *axis, int6
                 value = copysign(pow(10, floor(log10(low)) + i * ceil(decades / 8)), ends[0]);
             else if (decades > 0.7)
                 value = copysign(round_step(pow(10, floor(log10(low)) + i / 3.0) * 0.9), ends[0]);
-            double share = decades > 0 ? log(value / ends[0]) / log(ends[1] / ends[0]) : (value - ends[0]) / (ends[1] - ends[0]);
+            double share =
+                decades > 0 ? log(value / ends[0]) / log(ends[1] / ends[0]) : (value - ends[0]) / (ends[1] - ends[0]);
             if (share > -1e-9 && share < 1 + 1e-9)
                 write_tic(script, value, (share * (double)(axis->count - 1) + 0.5) * scale - 0.5);
         }
@@ -205,13 +218,16 @@ static Drawing draw_map(Plot *base)
         extend(&extent, plot->means[at]);
     }
     if (!(extent.low < extent.high))
-        extent = extent.low == extent.high ? (Extent){extent.low - fabs(extent.low) - 1, extent.low + fabs(extent.low) + 1} : (Extent){0, 1};
+        extent = extent.low == extent.high
+                     ? (Extent){extent.low - fabs(extent.low) - 1, extent.low + fabs(extent.low) + 1}
+                     : (Extent){0, 1};
     if (plot->repeats)
         base->title = arena_printf(base->arena, "%s (mean over all else)", base->title);
     Extent whole = extent;
     extent = without_outliers(plot, pixels, whole);
     if (extent.high - extent.low < whole.high - whole.low)
-        base->title = arena_printf(base->arena, "%s (values reach from %.3g to %.3g)", base->title, whole.low, whole.high);
+        base->title =
+            arena_printf(base->arena, "%s (values reach from %.3g to %.3g)", base->title, whole.low, whole.high);
     Drawing drawing = begin_drawing(base);
     for (int side = 0; side < 2; side++)
         write_map_axis(&drawing.script, side ? 'y' : 'x', &plot->axes[side], plot->sides[side]);
@@ -278,7 +294,8 @@ static Drawing draw_histogram(Plot *base)
     write_range(&drawing.script, 'x', (Extent){start, start + (double)count * width}, 10, false);
     text_printf(&drawing.script,
                 "set ylabel 'elements'\nset yrange [0:%.6e]\nset style fill solid border linecolor rgb 'white'\n"
-                "plot '%s.bin' binary format='%%2double' using 1:2:(%.16e) with boxes\n", 1.05 * tallest, base->name, width);
+                "plot '%s.bin' binary format='%%2double' using 1:2:(%.16e) with boxes\n",
+                1.05 * tallest, base->name, width);
     drawing.points = bars;
     drawing.bytes = 2 * count * sizeof *bars;
     return drawing;

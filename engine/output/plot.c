@@ -43,8 +43,10 @@ void write_range(Text *script, char axis, Extent extent, double tics, bool logar
     double high = extent.low <= extent.high ? extent.high : 0;
     if (logarithmic && low > 0) {
         double margin = fmax(pow(high / low, 0.02), 1.01);
-        text_printf(script, "set logscale %c\nset %crange [%.16e:%.16e]\nset %ctics autofreq\nunset m%ctics\nset format %c '%%g'\n", axis, axis,
-                    low / margin, fmin(high * margin, 1e300), axis, axis, axis);
+        text_printf(
+            script,
+            "set logscale %c\nset %crange [%.16e:%.16e]\nset %ctics autofreq\nunset m%ctics\nset format %c '%%g'\n",
+            axis, axis, low / margin, fmin(high * margin, 1e300), axis, axis, axis);
         if (high > 1e4 * low)
             text_printf(script, "set %ctics 1e%d\n", axis, (int)ceil(log10(high / low) / (1.5 * tics)));
         return;
@@ -56,7 +58,8 @@ void write_range(Text *script, char axis, Extent extent, double tics, bool logar
     high = fmin(high + margin, 1e300);
     double step = round_step((high - low) / tics);
     int digits = (int)fmax(6, ceil(log10(fmax(fabs(low), fabs(high)) / step)) + 1);
-    text_printf(script, "unset logscale %c\nset %crange [%.16e:%.16e]\nset %ctics %.1e\nset format %c '%%.%dg'\n", axis, axis, low, high, axis, step, axis, digits);
+    text_printf(script, "unset logscale %c\nset %crange [%.16e:%.16e]\nset %ctics %.1e\nset format %c '%%.%dg'\n", axis,
+                axis, low, high, axis, step, axis, digits);
 }
 
 void write_label(Text *script, const char *axis, const char *name, const char *unit)

@@ -71,8 +71,8 @@ typedef struct {
     const char *x; // a column; NULL for the axis
     const char *y;
     const PlotAxis *axis;
-    double from;      // leaves out the rows whose first column is below this
-    Extent x_extent;  // to show at least
+    double from;     // leaves out the rows whose first column is below this
+    Extent x_extent; // to show at least
     Extent y_extent;
     Labeller labeller;
 } Scatter;

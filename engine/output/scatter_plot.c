@@ -48,8 +48,11 @@ static void name_groups(ScatterPlot *plot, const Batch *batch)
     for (; events && events[plot->groups] && plot->groups < MAX_CURVES; plot->groups++)
         plot->labels[plot->groups] = events[plot->groups];
     for (; !events && plot->groups < MIN(wide->width, MAX_CURVES); plot->groups++)
-        plot->labels[plot->groups] = !wide->elements ? "" : plot->scatter.labeller.label(plot->plot.arena, plot->scatter.labeller.context,
-                                         wide->elements[curve_position(wide->width, plot->groups)], wide->of_copies);
+        plot->labels[plot->groups] =
+            !wide->elements ? ""
+                            : plot->scatter.labeller.label(plot->plot.arena, plot->scatter.labeller.context,
+                                                           wide->elements[curve_position(wide->width, plot->groups)],
+                                                           wide->of_copies);
 }
 
 // A line keeps evenly spaced rows, a raster of many elements keeps whole elements, and points are kept at random.
@@ -59,7 +62,8 @@ static uint64_t key_of(const ScatterPlot *plot, int64_t row, int64_t element)
         return (uint64_t)row;
     bool by_element = plot->scatter.y_extent.high >= ELEMENTS_WORTH_THINNING && same_text(plot->y.name, "element");
     uint64_t random = hash_bytes(&row, sizeof row);
-    return by_element ? (uint64_t)element % (ELEMENTS_WORTH_THINNING / 8) | random * (ELEMENTS_WORTH_THINNING / 8) : random;
+    return by_element ? (uint64_t)element % (ELEMENTS_WORTH_THINNING / 8) | random * (ELEMENTS_WORTH_THINNING / 8)
+                      : random;
 }
 
 static void add(Plot *base, const Batch *batch)
@@ -81,7 +85,8 @@ static void add(Plot *base, const Batch *batch)
         int64_t element = batch->table == TABLE_TRACES ? 0 : (int64_t)column_value(elements, row, 0);
         uint64_t key = key_of(plot, batch->first_row + row, element);
         for (size_t curve = 0; curve < (events ? 1 : plot->groups); curve++) {
-            Point point = {x ? column_value(x, row, curve_position(x->width, curve)) : axis_value(scatter->axis, element),
+            Point point = {x ? column_value(x, row, curve_position(x->width, curve))
+                             : axis_value(scatter->axis, element),
                            column_value(y, row, curve_position(y->width, curve)),
                            events ? fmin(column_value(events, row, 0), MAX_CURVES - 1) : (double)curve, key};
             extend(&scatter->x_extent, point.x);
@@ -108,7 +113,8 @@ static Drawing draw(Plot *base)
     if (!plot->groups)
         return (Drawing){text_new(base->arena)};
     if (plot->mask && base->table != TABLE_TRACES)
-        base->title = arena_printf(base->arena, "%s (1 in %llu shown)", base->title, (unsigned long long)plot->mask + 1);
+        base->title =
+            arena_printf(base->arena, "%s (1 in %llu shown)", base->title, (unsigned long long)plot->mask + 1);
     Drawing drawing = begin_drawing(base);
     Text *script = &drawing.script;
     const char *style = style_of(plot);
@@ -132,8 +138,9 @@ static Drawing draw(Plot *base)
                 pairs[count++] = point->y;
             }
         }
-        text_printf(script, "%s '%s.bin' binary skip=%zu record=%zu format='%%2double' using %s with %s title %s%s\n", group ? "    " : "plot", base->name,
-                    first * sizeof *pairs, (count - first) / 2, as_ticks ? "1:($2 - 0.4):(0):(0.8)" : "1:2", style,
+        text_printf(script, "%s '%s.bin' binary skip=%zu record=%zu format='%%2double' using %s with %s title %s%s\n",
+                    group ? "    " : "plot", base->name, first * sizeof *pairs, (count - first) / 2,
+                    as_ticks ? "1:($2 - 0.4):(0):(0.8)" : "1:2", style,
                     gnuplot_string(base->arena, plot->labels[group]), group + 1 < plot->groups ? ", \\" : "");
     }
     drawing.points = pairs;

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { MAX_PANELS = 6,  MAX_BUCKETS = 3000 };
+enum { MAX_PANELS = 6, MAX_BUCKETS = 3000 };
 static const double SPECTRUM_DEPTH = 1e-10;
 
 typedef struct {
@@ -78,7 +78,11 @@ static void choose_panels(TracePlot *plot, const Batch *batch)
         Panel *panel = &plot->panels[plot->panel_count++];
         *panel = (Panel){*column, place, MIN(column->width, MAX_CURVES)};
         for (size_t curve = 0; curve < panel->curves; curve++)
-            panel->labels[curve] = column->elements ? plot->labeller.label(plot->plot.arena, plot->labeller.context, column->elements[curve_position(column->width, curve)], column->of_copies) : "";
+            panel->labels[curve] =
+                column->elements
+                    ? plot->labeller.label(plot->plot.arena, plot->labeller.context,
+                                           column->elements[curve_position(column->width, curve)], column->of_copies)
+                    : "";
         plot->point_count += panel->curves * (size_t)plot->buckets;
     }
 }
@@ -101,7 +105,8 @@ static void begin(TracePlot *plot, const Batch *batch)
 // A spectrum's stretches are even on its logarithmic axis, but never shorter than a row.
 static int64_t bucket_of(const TracePlot *plot, int64_t row)
 {
-    double share = is_spectrum(plot) ? log((double)row + 1) / log((double)plot->rows + 1) : (double)row / (double)plot->rows;
+    double share =
+        is_spectrum(plot) ? log((double)row + 1) / log((double)plot->rows + 1) : (double)row / (double)plot->rows;
     return MIN((int64_t)(share * (double)plot->buckets), is_spectrum(plot) ? row : plot->buckets - 1);
 }
 
@@ -118,7 +123,8 @@ static void add(Plot *base, const Batch *batch)
             const Column *column = &batch->columns.items[panel->place];
             for (size_t curve = 0; curve < panel->curves; curve++) {
                 double value = column_value(column, row, curve_position(column->width, curve));
-                add_sample(&panel->points[curve * (size_t)plot->buckets + (size_t)bucket], (Sample){time, isfinite(value) ? value : NAN});
+                add_sample(&panel->points[curve * (size_t)plot->buckets + (size_t)bucket],
+                           (Sample){time, isfinite(value) ? value : NAN});
             }
         }
     }
@@ -143,11 +149,15 @@ static void write_panel(Text *script, const TracePlot *plot, const Panel *panel,
     }
     // The key of a kind of panel stands beside the first of them.
     if (panel == plot->panels || panel->column.of_copies != panel[-1].column.of_copies)
-        text_printf(script, "set key on at screen %.3f, graph 1 left top Left reverse samplen 1.2 font ',%d' maxcolumns 1\n", right + 0.01, plot->panel_count > 2 && plot->panels[plot->panel_count - 1].column.of_copies ? 14 : 17);
+        text_printf(
+            script, "set key on at screen %.3f, graph 1 left top Left reverse samplen 1.2 font ',%d' maxcolumns 1\n",
+            right + 0.01, plot->panel_count > 2 && plot->panels[plot->panel_count - 1].column.of_copies ? 14 : 17);
     for (size_t curve = 0; curve < panel->curves; curve++)
-        text_printf(script, "%s '%s.bin' binary skip=%zu record=%lld format='%%2double' using 1:2 with %s title %s%s\n", curve ? "    " : "plot",
-                    plot->plot.name, ((size_t)(panel->points - plot->points) + curve * (size_t)plot->buckets) * sizeof(Bucket), 2 * (long long)plot->buckets,
-                    plot->rows > 1 ? "lines" : "points pointtype 7", gnuplot_string(arena, panel->labels[curve]), curve + 1 < panel->curves ? ", \\" : "");
+        text_printf(script, "%s '%s.bin' binary skip=%zu record=%lld format='%%2double' using 1:2 with %s title %s%s\n",
+                    curve ? "    " : "plot", plot->plot.name,
+                    ((size_t)(panel->points - plot->points) + curve * (size_t)plot->buckets) * sizeof(Bucket),
+                    2 * (long long)plot->buckets, plot->rows > 1 ? "lines" : "points pointtype 7",
+                    gnuplot_string(arena, panel->labels[curve]), curve + 1 < panel->curves ? ", \\" : "");
     text_add(script, "unset key\n");
 }
 
@@ -168,12 +178,16 @@ static Drawing draw(Plot *base)
     double right = longest ? fmax(0.55, 0.92 - 0.0095 * (double)longest) : 0.96;
     Text *script = &drawing.script;
     gnuplot_begin(script, base->name, height);
-    text_printf(script, "\n# %s.bin holds pairs of doubles, x and y, one curve after another. A long curve is thinned\n"
-                "# to the extremes of %d stretches; the table has every value.\n", base->name, MAX_BUCKETS);
-    text_printf(script, "set multiplot layout %zu,1 title %s font ',24' margins 0.12,%.3f,%.3f,%.3f spacing 0,%.3f\n", plot->panel_count,
-                gnuplot_string(base->arena, title), right, 115.0 / height, 1 - 80.0 / height, 36.0 / height);
+    text_printf(script,
+                "\n# %s.bin holds pairs of doubles, x and y, one curve after another. A long curve is thinned\n"
+                "# to the extremes of %d stretches; the table has every value.\n",
+                base->name, MAX_BUCKETS);
+    text_printf(script, "set multiplot layout %zu,1 title %s font ',24' margins 0.12,%.3f,%.3f,%.3f spacing 0,%.3f\n",
+                plot->panel_count, gnuplot_string(base->arena, title), right, 115.0 / height, 1 - 80.0 / height,
+                36.0 / height);
     if (plot->times.low < plot->times.high)
-        text_printf(script, "%sset xrange [%#.15g:%#.15g]\n", is_spectrum(plot) ? "set logscale x\n" : "", plot->times.low, plot->times.high);
+        text_printf(script, "%sset xrange [%#.15g:%#.15g]\n", is_spectrum(plot) ? "set logscale x\n" : "",
+                    plot->times.low, plot->times.high);
     else
         write_range(script, 'x', plot->times, 5, false);
     text_add(script, "set format x ''\n");

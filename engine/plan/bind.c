@@ -9,7 +9,8 @@ Declaration *find_value(Arena *arena, const Model *model, const Model *parameter
     if (found && is_value(found))
         return found;
     if (found) {
-        report_error(diagnostics, name.where, "'%s' is %s, not a value", name.name, with_article(arena, declaration_noun(found->kind)));
+        report_error(diagnostics, name.where, "'%s' is %s, not a value", name.name,
+                     with_article(arena, declaration_noun(found->kind)));
         return NULL;
     }
     Suggestion suggestion = {.typed = name.name};

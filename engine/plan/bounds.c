@@ -26,7 +26,8 @@ static Range over_elements(Planner *planner, const Node *node)
     bool by_copy = !(node->varies & VARIES_ELEMENT) && !experiment->sample.count;
     double low = INFINITY;
     double high = -INFINITY;
-    for (int64_t element = 0; element < planner->plan->elements; element += by_copy ? population->count * experiment->trials : 1) {
+    for (int64_t element = 0; element < planner->plan->elements;
+         element += by_copy ? population->count * experiment->trials : 1) {
         evaluate_for_element(&tape, experiment, population, element, NULL, tape.constants);
         double value = tape.constants[tape.roots[0]];
         low = isnan(value) || value < low ? value : low;

@@ -260,7 +260,8 @@ static const Node *lower_noise(const Clock *clock, const Node *noise)
     if (!experiment->refines_noise)
         return graph_scale(graph, 1 / sqrt(experiment->dt), draw);
     const Node *other = graph_leaf(graph, OP_STEP_NORMAL, ~noise->index);
-    const Node *split = graph_if(graph, APPLY(graph, OP_STEP_BITS, constant(clock, 1)), other, graph_scale(graph, -1, other));
+    const Node *split =
+        graph_if(graph, APPLY(graph, OP_STEP_BITS, constant(clock, 1)), other, graph_scale(graph, -1, other));
     return graph_scale(graph, 1 / sqrt(2 * experiment->dt), graph_add(graph, draw, split));
 }
 
@@ -276,11 +277,15 @@ static const Node *lower_delay(const Clock *clock, const Node *delay, const Node
         const Node *miss = magnitude(clock, 1, graph_subtract(graph, back, nearest));
         back = graph_if(graph, APPLY(graph, OP_LESS, miss, magnitude(clock, 16 * ROUNDING, steps)), nearest, back);
     }
-    const Node *whole = instant.side == SIDE_BEFORE ? graph_shift(graph, APPLY(graph, OP_FLOOR, back), 1) : APPLY(graph, OP_CEIL, back);
-    const Node *stored = graph_node(graph, OP_PAST_STEP, delay->index, (const Node *[MAX_ARGS]){whole, graph_subtract(graph, whole, back)});
+    const Node *whole =
+        instant.side == SIDE_BEFORE ? graph_shift(graph, APPLY(graph, OP_FLOOR, back), 1) : APPLY(graph, OP_CEIL, back);
+    const Node *stored = graph_node(graph, OP_PAST_STEP, delay->index,
+                                    (const Node *[MAX_ARGS]){whole, graph_subtract(graph, whole, back)});
     const Node *recent = args[0];
     if (instant.fraction > 0)
-        recent = graph_add(graph, recent, graph_multiply(graph, graph_scale(graph, 1 / instant.fraction, steps), graph_subtract(graph, delay->args[0], recent)));
+        recent = graph_add(graph, recent,
+                           graph_multiply(graph, graph_scale(graph, 1 / instant.fraction, steps),
+                                          graph_subtract(graph, delay->args[0], recent)));
     return graph_if(graph, graph_positive(graph, whole), stored, recent);
 }
 

@@ -21,7 +21,8 @@ static const Node *in_own_time(Rewriter *rewriter, const Node *node, const Node 
     const Node *time = time_leaf(rewriter->context);
     if (node->op != OP_DELAY)
         return node->op == OP_TIME ? time : graph_rebuild(graph, node, args);
-    const Node *past = graph_node(graph, OP_PAST, node->index, (const Node *[MAX_ARGS]){graph_subtract(graph, time, args[1])});
+    const Node *past =
+        graph_node(graph, OP_PAST, node->index, (const Node *[MAX_ARGS]){graph_subtract(graph, time, args[1])});
     return graph_if(graph, graph_positive(graph, args[1]), past, args[0]);
 }
 
@@ -39,7 +40,8 @@ static bool refuse(Planner *planner, const Declaration *declaration, const char 
     const Experiment *experiment = planner->experiment;
     Span where = declaration ? declaration->where : experiment->method_at;
     if (experiment->may_turn_stiff)
-        return report_error(planner->diagnostics, where, "%s needs a fixed step, such as dt = 0.01, for euler, heun, rk4 or rush-larsen", what);
+        return report_error(planner->diagnostics, where,
+                            "%s needs a fixed step, such as dt = 0.01, for euler, heun, rk4 or rush-larsen", what);
     return report_error(planner->diagnostics, experiment->method_at,
                         "%s controls its error, so it cannot serve %s; use euler, heun, rk4 or rush-larsen, with a dt",
                         method_name(experiment->method), what);
@@ -70,7 +72,8 @@ static void assign_tuned(Planner *planner, StageKind kind, NodeList values)
 {
     NodeList tuned = tune(planner->graph, values, planner->experiment->precision);
     for (size_t i = 0; i < tuned.count; i++)
-        assign_result(planner, kind, i < planner->plan->moving ? planner->states.items[i].declaration : NULL, tuned.items[i]);
+        assign_result(planner, kind, i < planner->plan->moving ? planner->states.items[i].declaration : NULL,
+                      tuned.items[i]);
 }
 
 // Where a slope is infinite, as that of sqrt at 0, the step does without it and error control makes up for that.
@@ -123,12 +126,14 @@ bool plan_control(Planner *planner)
     for (size_t i = 0; i < plan->moving; i++) {
         const State *state = &planner->states.items[i];
         PUSH(planner->arena, derivatives,
-             graph_if(planner->graph, state->held, graph_constant(planner->graph, 0), at_present(planner, state->equation)));
+             graph_if(planner->graph, state->held, graph_constant(planner->graph, 0),
+                      at_present(planner, state->equation)));
     }
     assign_tuned(planner, STAGE_SLOPES, derivatives);
     plan_watch(planner, derivatives);
     plan->slots[SLOT_STATE].items[plan->first_control + CONTROL_STEP].initial =
-        graph_constant(planner->graph, experiment->duration * (plan->stages[STAGE_MARGINS].count ? FIRST_SURVEYED_SHARE : FIRST_STEP_SHARE));
+        graph_constant(planner->graph, experiment->duration * (plan->stages[STAGE_MARGINS].count ? FIRST_SURVEYED_SHARE
+                                                                                                 : FIRST_STEP_SHARE));
     if (experiment->method == METHOD_STIFF || experiment->may_turn_stiff)
         plan->can_be_stiff = plan_factoring(planner, derivatives);
     return plan->can_be_stiff || experiment->method != METHOD_STIFF ||

@@ -32,7 +32,8 @@ static void act(Reaction *reaction, const Event *event, const Action *action)
     Graph *graph = planner->graph;
     State *state = state_named(planner, action->target->name);
     const Node **value = &reaction->values.items[state->leaf->index];
-    const Node *done = APPLY(graph, OP_AND, event->fired, APPLY(graph, OP_NOT, reaction->held.items[state->leaf->index]));
+    const Node *done =
+        APPLY(graph, OP_AND, event->fired, APPLY(graph, OP_NOT, reaction->held.items[state->leaf->index]));
     *value = graph_if(graph, done, current(reaction, part_of(planner, event, action->value)), *value);
     state->is_assigned = true;
     reaction->reading = (Rewriter){.graph = graph};
@@ -62,7 +63,8 @@ static void start_hold(Reaction *reaction, const Event *event, Pair hold)
     if (!controls_error(planner->experiment))
         length = APPLY(graph, OP_ROUND, graph_divide(graph, length, graph_constant(graph, planner->experiment->dt)));
     Pair left = hold_left(planner, hold);
-    left = (Pair){graph_if(graph, event->fired, length, left.high), graph_if(graph, event->fired, graph_constant(graph, 0), left.low)};
+    left = (Pair){graph_if(graph, event->fired, length, left.high),
+                  graph_if(graph, event->fired, graph_constant(graph, 0), left.low)};
     assign_pair(planner, STAGE_REACT, hold, left);
     FOR_EACH(name, event->declaration->held) {
         const Node **held = &reaction->held.items[state_named(planner, (*name)->name)->leaf->index];
@@ -77,8 +79,10 @@ static void fire(Reaction *reaction, Event *event, Memory *memory)
     Graph *graph = planner->graph;
     const Declaration *declaration = event->declaration;
     bool is_random = event->condition->varies & VARIES_DRAW;
-    memory->armed = keep(planner, arena_printf(planner->arena, "%s_armed", declaration->name), declaration->actions.count && !is_random);
-    const Node *ready = APPLY(graph, OP_AND, graph_positive(graph, memory->armed), APPLY(graph, OP_NOT, event->holding));
+    memory->armed = keep(planner, arena_printf(planner->arena, "%s_armed", declaration->name),
+                         declaration->actions.count && !is_random);
+    const Node *ready =
+        APPLY(graph, OP_AND, graph_positive(graph, memory->armed), APPLY(graph, OP_NOT, event->holding));
     event->fired = graph_label(APPLY(graph, OP_AND, ready, current(reaction, event->condition)), declaration->name);
     FOR_EACH(value, reaction->logged_values)
         PUSH(planner->arena, memory->logged, current(reaction, *value));
@@ -88,7 +92,8 @@ static void fire(Reaction *reaction, Event *event, Memory *memory)
     if (!declaration->hold)
         return;
     start_hold(reaction, event, memory->hold);
-    memory->rearms = APPLY(graph, OP_OR, memory->rearms, APPLY(graph, OP_AND, graph_positive(graph, memory->armed), event->holding));
+    memory->rearms =
+        APPLY(graph, OP_OR, memory->rearms, APPLY(graph, OP_AND, graph_positive(graph, memory->armed), event->holding));
 }
 
 static bool mentions_name(const Expr *expr, const char *name)
@@ -125,7 +130,8 @@ static Memory *begin_events(Reaction *reaction)
         event.condition = graph_truth(graph, part_of(planner, &event, (*next)->value));
         Pair *hold = &memories[planner->events.count].hold;
         if ((*next)->hold) {
-            *hold = keep_pair(planner, arena_printf(planner->arena, "%s_hold", (*next)->name), 0, !controls_error(planner->experiment) && counts_far(planner));
+            *hold = keep_pair(planner, arena_printf(planner->arena, "%s_hold", (*next)->name), 0,
+                              !controls_error(planner->experiment) && counts_far(planner));
             event.holding = lasts(graph, *hold);
             plan->holds++;
         }
@@ -148,7 +154,8 @@ static bool find_logged(Reaction *reaction)
     const Recording *recording = &planner->plan->population->recording;
     bool found = true;
     FOR_EACH(name, recording->events)
-        found &= model_require(planner->arena, &planner->model, DECLARE_EVENT, name->name, name->where, planner->diagnostics) != NULL;
+        found &= model_require(planner->arena, &planner->model, DECLARE_EVENT, name->name, name->where,
+                               planner->diagnostics) != NULL;
     for (size_t i = 0; i < planner->events.count; i++)
         FOR_EACH(name, recording->events)
             if (same_text(name->name, planner->events.items[i].declaration->name))
@@ -159,9 +166,12 @@ static bool find_logged(Reaction *reaction)
         if (!value)
             return false;
         if (same_text(name->name, "population") || same_text(name->name, "element"))
-            return report_error(planner->diagnostics, name->where, "the table of events has its own column '%s'; record it under another name", name->name);
+            return report_error(planner->diagnostics, name->where,
+                                "the table of events has its own column '%s'; record it under another name",
+                                name->name);
         PUSH(planner->arena, reaction->logged_values, value);
-        PUSH(planner->arena, planner->plan->logged_values, (Assignment){.name = declaration->name, .unit = declaration->unit});
+        PUSH(planner->arena, planner->plan->logged_values,
+             (Assignment){.name = declaration->name, .unit = declaration->unit});
     }
     return found;
 }
@@ -181,7 +191,8 @@ bool plan_events(Planner *planner)
         const Event *event = &planner->events.items[i];
         const Node *false_now = APPLY(graph, OP_NOT, current(&reaction, event->condition));
         const Node *rearms = memories[i].rearms;
-        assign_state(planner, STAGE_REACT, memories[i].armed, rearms == false_now ? rearms : APPLY(graph, OP_OR, rearms, false_now));
+        assign_state(planner, STAGE_REACT, memories[i].armed,
+                     rearms == false_now ? rearms : APPLY(graph, OP_OR, rearms, false_now));
         assign_result(planner, STAGE_REACT, event->declaration, event->fired);
     }
     FOR_EACH(logged, planner->plan->logged)

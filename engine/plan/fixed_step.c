@@ -13,7 +13,8 @@ static NodeList unless_held(Planner *planner, NodeList derivatives)
     NodeList masked = {0};
     for (size_t i = 0; i < derivatives.count; i++)
         PUSH(planner->arena, masked,
-             graph_if(planner->graph, planner->states.items[i].held, graph_constant(planner->graph, 0), derivatives.items[i]));
+             graph_if(planner->graph, planner->states.items[i].held, graph_constant(planner->graph, 0),
+                      derivatives.items[i]));
     return masked;
 }
 
@@ -44,7 +45,8 @@ static bool step_derivatives(Planner *planner, NodeList derivatives, Step *step)
         bool noisy = drifts.items[i] != derivatives.items[i];
         planner->states.items[i].is_noisy = noisy;
         PUSH(planner->arena, kicks,
-             noisy ? at_present(planner, graph_subtract(graph, derivatives.items[i], drifts.items[i])) : graph_constant(graph, 0));
+             noisy ? at_present(planner, graph_subtract(graph, derivatives.items[i], drifts.items[i]))
+                   : graph_constant(graph, 0));
     }
     if (method != METHOD_RUSH_LARSEN)
         *step = runge_kutta_step(planner, unless_held(planner, drifts));
@@ -53,7 +55,8 @@ static bool step_derivatives(Planner *planner, NodeList derivatives, Step *step)
     // Euler-Maruyama.
     kicks = unless_held(planner, kicks);
     for (size_t i = 0; i < kicks.count; i++)
-        step->states.items[i] = APPLY(graph, OP_ADVANCE, step->states.items[i], graph_constant(graph, planner->experiment->dt), kicks.items[i]);
+        step->states.items[i] = APPLY(graph, OP_ADVANCE, step->states.items[i],
+                                      graph_constant(graph, planner->experiment->dt), kicks.items[i]);
     return true;
 }
 

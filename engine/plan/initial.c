@@ -54,14 +54,17 @@ static double read_input(const void *context, const Node *input, const double ar
     case OP_TABLE_KNOTS:
         return table_value(input->op, element->population->tables.items + input->index, args[0]);
     default:
-        return draw_value(input->op, (DrawKey){element->experiment->seed, input->index, (uint32_t)place.index, (uint32_t)place.trial}, args);
+        return draw_value(
+            input->op, (DrawKey){element->experiment->seed, input->index, (uint32_t)place.index, (uint32_t)place.trial},
+            args);
     }
 }
 
 void evaluate_for_element(const Tape *tape, const Experiment *experiment, const Population *population, int64_t element,
                           const double *readings, double *values)
 {
-    tape_run(tape, read_input, &(Element){experiment, population, element_place(experiment, population, element), readings}, values);
+    tape_run(tape, read_input,
+             &(Element){experiment, population, element_place(experiment, population, element), readings}, values);
 }
 
 static void store_element(const PopulationPlan *population, Precision precision, SlotLayout layout, size_t at,

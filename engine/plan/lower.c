@@ -39,7 +39,8 @@ static const Node *moved_back(Rewriter *rewriter, const Node *node, const Node *
     const Node *state = node->op == OP_STATE ? node : node->args[0];
     const Node *length = node->op == OP_STATE ? delay->length : graph_add(graph, delay->length, args[1]);
     PUSH(graph->arena, delay->planner->delays, length);
-    return graph_node(graph, OP_DELAY, history_column(delay->planner, state->index), (const Node *[MAX_ARGS]){state, length});
+    return graph_node(graph, OP_DELAY, history_column(delay->planner, state->index),
+                      (const Node *[MAX_ARGS]){state, length});
 }
 
 // The past of an expression is that expression of the states' past, so only states need a history.
@@ -72,7 +73,8 @@ const Node *at_present(Planner *planner, const Node *node)
 
 const Node *named_value(Planner *planner, Name name, const Declaration **declaration)
 {
-    *declaration = find_value(planner->arena, &planner->model, &planner->experiment->parameters, name, planner->diagnostics);
+    *declaration =
+        find_value(planner->arena, &planner->model, &planner->experiment->parameters, name, planner->diagnostics);
     const Node *value = *declaration ? resolve_value(planner->resolver, *declaration) : NULL;
     return value ? lowered(planner, value) : NULL;
 }
@@ -105,7 +107,8 @@ bool plan_states(Planner *planner)
             if ((*next)->kind != DECLARE_STATE || still != (controls_error(experiment) && !(*next)->equation))
                 continue;
             if (planner->states.count == MAX_STATES)
-                return report_error(planner->diagnostics, (*next)->where, "a model may have at most %d states", MAX_STATES);
+                return report_error(planner->diagnostics, (*next)->where, "a model may have at most %d states",
+                                    MAX_STATES);
             add_state(planner, *next);
         }
     }
@@ -149,14 +152,17 @@ bool plan_history(Planner *planner)
     bool controlled = controls_error(experiment);
     history->terms = controlled ? 5 : experiment->method == METHOD_RK4 ? 4 : 2;
     history->words = history->slots.count * history->terms + (controlled ? 3 : 0);
-    double row_bytes = (double)planner->plan->elements * (double)(history->words * precision_bytes(experiment->precision));
+    double row_bytes =
+        (double)planner->plan->elements * (double)(history->words * precision_bytes(experiment->precision));
     if (controlled) {
-        history->rows = power_of_two_from(fmin(fmax(CONTROLLED_BYTES / 2 / row_bytes, LEAST_CONTROLLED_ROWS), MOST_CONTROLLED_ROWS));
+        history->rows = power_of_two_from(
+            fmin(fmax(CONTROLLED_BYTES / 2 / row_bytes, LEAST_CONTROLLED_ROWS), MOST_CONTROLLED_ROWS));
         history->spare_rows = history->rows / 4;
         return true;
     }
     double needed = ceil(longest / experiment->dt) + 2;
-    history->rows = power_of_two_from(needed + fmin(fmax(SPARE_BYTES / row_bytes, LEAST_SPARE_ROWS), MOST_SPARE_ROWS / 2.0));
+    history->rows =
+        power_of_two_from(needed + fmin(fmax(SPARE_BYTES / row_bytes, LEAST_SPARE_ROWS), MOST_SPARE_ROWS / 2.0));
     history->spare_rows = history->rows - (int64_t)needed;
     return true;
 }

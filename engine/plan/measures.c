@@ -1,4 +1,5 @@
-// Finds the calls such as max(V) in each measure. The device tallies those, and the host does the arithmetic round them.
+// Finds the calls such as max(V) in each measure. The device tallies those, and the host does the arithmetic round
+// them.
 #include "base/suggest.h"
 #include "graph/tune.h"
 #include "model/builtins.h"
@@ -37,10 +38,12 @@ static const Node *firing_of(const Search *search, const TallyKind *kind, const 
 {
     Planner *planner = search->planner;
     if (expr->kind != EXPR_NAME) {
-        report_error(planner->diagnostics, expr->where, "'%s' takes an event's name; declare one, as in 'event spike when V > 0'", kind->name);
+        report_error(planner->diagnostics, expr->where,
+                     "'%s' takes an event's name; declare one, as in 'event spike when V > 0'", kind->name);
         return NULL;
     }
-    const Declaration *named = model_require(planner->arena, &planner->model, DECLARE_EVENT, expr->name, expr->where, planner->diagnostics);
+    const Declaration *named =
+        model_require(planner->arena, &planner->model, DECLARE_EVENT, expr->name, expr->where, planner->diagnostics);
     FOR_EACH(event, planner->events)
         if (event->declaration == named)
             return event->fired;
@@ -77,7 +80,8 @@ static const Node *past_transient(Planner *planner)
         return graph_constant(graph, 1);
     if (!controls_error(experiment))
         return graph_truth(graph, graph_leaf(graph, OP_GIVEN, 0));
-    const Node *past = APPLY(graph, OP_LESS_EQUAL, graph_constant(graph, experiment->transient), graph_leaf(graph, OP_TIME, 0));
+    const Node *past =
+        APPLY(graph, OP_LESS_EQUAL, graph_constant(graph, experiment->transient), graph_leaf(graph, OP_TIME, 0));
     PUSH(planner->arena, planner->watched, past);
     return at_present(planner, past);
 }
@@ -128,7 +132,9 @@ static const Expr *plan_call(const Search *search, const TallyKind *kind, const 
     if (call == search->owner->value) {
         const Declaration *named = argument->kind == EXPR_NAME ? model_find(&planner->model, argument->name) : NULL;
         search->measure->is_time = kind->is_time;
-        search->measure->unit = kind->keeps_unit ? (named ? named->unit : NULL) : kind->is_time ? planner->model.time_unit : NULL;
+        search->measure->unit = kind->keeps_unit ? (named ? named->unit : NULL)
+                                : kind->is_time  ? planner->model.time_unit
+                                                 : NULL;
     }
     return standing_for(search, call, kind->plan(&tally));
 }
@@ -138,7 +144,8 @@ static const Expr *plan_peak_frequency(const Search *search, const Expr *call)
 {
     Planner *planner = search->planner;
     if (call->args.count != 1 || call->window) {
-        report_error(planner->diagnostics, call->where, "'peak_frequency' takes one argument and no window; 'transient' sets its start");
+        report_error(planner->diagnostics, call->where,
+                     "'peak_frequency' takes one argument and no window; 'transient' sets its start");
         return NULL;
     }
     if (!part_of(search, call->args.items[0]))
@@ -161,7 +168,8 @@ static bool check_known(const Search *search, const Expr *call)
         suggestion_offer(&suggestion, kind->name);
     suggestion_offer(&suggestion, "peak_frequency");
     builtins_offer(&suggestion);
-    return report_error(planner->diagnostics, call->where, "unknown measure '%s'%s", call->name, suggestion_text(planner->arena, &suggestion));
+    return report_error(planner->diagnostics, call->where, "unknown measure '%s'%s", call->name,
+                        suggestion_text(planner->arena, &suggestion));
 }
 
 // NULL once the mistake is reported.
@@ -175,10 +183,12 @@ static const Expr *without_calls(const Search *search, const Expr *expr)
         return plan_peak_frequency(search, expr);
     if (expr->kind == EXPR_CALL && !check_known(search, expr))
         return NULL;
-    if (expr->kind == EXPR_NAME && !model_find(&planner->model, expr->name) && !model_find(&planner->experiment->parameters, expr->name))
+    if (expr->kind == EXPR_NAME && !model_find(&planner->model, expr->name) &&
+        !model_find(&planner->experiment->parameters, expr->name))
         FOR_EACH(earlier, planner->plan->measures)
             if (same_text(earlier->name, expr->name)) {
-                search->measure->precision = earlier->precision == PRECISION_DOUBLE ? PRECISION_DOUBLE : search->measure->precision;
+                search->measure->precision =
+                    earlier->precision == PRECISION_DOUBLE ? PRECISION_DOUBLE : search->measure->precision;
                 return standing_for(search, expr, earlier->value);
             }
     Expr *copy = NEW(planner->arena, Expr);
@@ -198,14 +208,18 @@ static bool check_name(const Planner *planner, Name name)
     bool taken = same_text(name.name, "element") || same_text(name.name, "trial") || same_text(name.name, "failed_at");
     FOR_EACH(axis, planner->experiment->sweep)
         taken |= same_text(axis->target.name, name.name);
-    return !taken || report_error(planner->diagnostics, name.where, "the table of measures has its own column '%s'; choose another name", name.name);
+    return !taken || report_error(planner->diagnostics, name.where,
+                                  "the table of measures has its own column '%s'; choose another name", name.name);
 }
 
 static bool plan_measure(Search search, const NewValue *written)
 {
     Planner *planner = search.planner;
     Declaration *owner = NEW(planner->arena, Declaration);
-    *owner = (Declaration){.kind = DECLARE_DEFINITION, .name = written->target.name, .where = written->target.where, .value = written->value};
+    *owner = (Declaration){.kind = DECLARE_DEFINITION,
+                           .name = written->target.name,
+                           .where = written->target.where,
+                           .value = written->value};
     Measure measure = {.name = owner->name, .precision = planner->experiment->precision};
     search.owner = owner;
     search.measure = &measure;
@@ -215,7 +229,8 @@ static bool plan_measure(Search search, const NewValue *written)
         return false;
     if (!node_is_fixed(value))
         return report_error(planner->diagnostics, written->value->where,
-                            "a measure is one number, but this changes in time; wrap what changes in final(), mean(), max() or the like");
+                            "a measure is one number, but this changes in time; wrap what changes in final(), mean(), "
+                            "max() or the like");
     measure.value = rewrite(search.finishing, value);
     PUSH(planner->arena, planner->plan->measures, measure);
     return true;

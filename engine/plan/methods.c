@@ -74,5 +74,6 @@ Step runge_kutta_step(Planner *planner, NodeList derivatives)
                 rewrite_as(&at_stage, *node, at_present(planner, *node));
         slopes[stage] = rewrite_all(&at_stage, derivatives);
     }
-    return (Step){states_at(graph, experiment->dt, states, &tableau->rows[stage], slopes, stage), slopes[0], slopes[stage ? stage - 1 : 0]};
+    return (Step){states_at(graph, experiment->dt, states, &tableau->rows[stage], slopes, stage), slopes[0],
+                  slopes[stage ? stage - 1 : 0]};
 }

@@ -24,7 +24,8 @@ double stage_cost(const Stage *stage)
     double cost = 1;
     FOR_EACH(node, ordering.nodes) {
         Op op = (*node)->op;
-        if (op == OP_POWER || op == OP_DIVIDE || (op_has(op, TRAIT_INDEXED) && node_arity(*node) > 0) || (op_has(op, TRAIT_FUNCTION) && !op_has(op, TRAIT_KINKS)))
+        if (op == OP_POWER || op == OP_DIVIDE || (op_has(op, TRAIT_INDEXED) && node_arity(*node) > 0) ||
+            (op_has(op, TRAIT_FUNCTION) && !op_has(op, TRAIT_KINKS)))
             cost += LIBRARY_CALL_COST;
         else if (op >= OP_FAST_EXP2)
             cost += FAST_CALL_COST;
@@ -38,7 +39,8 @@ double stage_cost(const Stage *stage)
 size_t failure_causes(const Plan *plan)
 {
     const PopulationPlan *population = &plan->populations.items[0];
-    return population->checked + (controls_error(plan->experiment) ? population->moving + population->events.count : 0) + 1;
+    return population->checked +
+           (controls_error(plan->experiment) ? population->moving + population->events.count : 0) + 1;
 }
 
 static bool check_constants(Planner *planner)
@@ -98,7 +100,8 @@ static bool plan_population(Planner *planner)
     if (planner->graph->too_large)
         return report_error(planner->diagnostics, NOWHERE,
                             "the model is too large: one step takes more than %d operations", MAX_GRAPH_NODES);
-    return planner->states.count || population->recording.enabled || population->spectrum.count || plan->measures.count || plan->logged.count ||
+    return planner->states.count || population->recording.enabled || population->spectrum.count ||
+           plan->measures.count || plan->logged.count ||
            report_error(planner->diagnostics, population->recording.where,
                         "the model has no state, and nothing is recorded; declare one, as in 'state x = 0'");
 }
@@ -109,8 +112,11 @@ const Plan *make_plan(Arena *arena, const Experiment *experiment, Diagnostics *d
     plan->experiment = experiment;
     FOR_EACH(population, experiment->populations) {
         PopulationPlan planned = {.population = population, .elements = element_count(experiment, population)};
-        Planner planner = {
-            .graph = &(Graph){.arena = arena}, .arena = arena, .diagnostics = diagnostics, .experiment = experiment, .plan = &planned};
+        Planner planner = {.graph = &(Graph){.arena = arena},
+                           .arena = arena,
+                           .diagnostics = diagnostics,
+                           .experiment = experiment,
+                           .plan = &planned};
         if (!plan_population(&planner))
             return NULL;
         PUSH(arena, plan->populations, planned);

@@ -22,12 +22,12 @@ typedef LIST(Slot) SlotList;
 
 // What each is given and gives is where the kernels call it.
 typedef enum {
-    STAGE_INTEGRATE, // a fixed step; gives the new row of history
-    STAGE_REACT,     // the events; gives which fired, then the values logged with each logged one
-    STAGE_MEASURE,   // adds the present to the measures, given its weight
-    STAGE_OBSERVE,   // gives the recorded variables
+    STAGE_INTEGRATE,  // a fixed step; gives the new row of history
+    STAGE_REACT,      // the events; gives which fired, then the values logged with each logged one
+    STAGE_MEASURE,    // adds the present to the measures, given its weight
+    STAGE_OBSERVE,    // gives the recorded variables
     STAGE_CONTRIBUTE, // gives the values that are reduced across elements
-    STAGE_READ, // gives what the host needs to finish the measures
+    STAGE_READ,       // gives what the host needs to finish the measures
     // Under error control:
     STAGE_SLOPES,  // gives the derivatives
     STAGE_WATCH,   // given a later time, gives what must shorten a step to there
@@ -110,7 +110,7 @@ typedef struct {
     bool has_map;
     History history;
     NameList events;
-    LIST(size_t) logged; // events, by their place in that list
+    LIST(size_t) logged;            // events, by their place in that list
     LIST(Assignment) logged_values; // only their names and units
     bool has_switches;
     Margins margins;

@@ -32,9 +32,9 @@ typedef struct {
     Resolver *resolver;
     LIST(State) states;
     LIST(Event) events;
-    NodeList delays;       // each delay's length
-    NodeList watched;      // conditions and measured values, which error control must follow
-    NodeList peaks;        // see Margins
+    NodeList delays;  // each delay's length
+    NodeList watched; // conditions and measured values, which error control must follow
+    NodeList peaks;   // see Margins
     NodeList curves;
     Map slots[SLOT_KINDS]; // from a node to the leaf that reads it
     size_t results[STAGE_KINDS];

@@ -43,14 +43,16 @@ static const Number *product(const Matrices *matrices, const Number *a, double f
     size_t size = matrices->size;
     Number *right = NEW_ARRAY(matrices->scratch, Number, size * size);
     for (size_t at = 0; at < size * size; at++)
-        right[at] = multiply_add(matrices->graph, (Number){factor, NULL}, b[at], (Number){at % (size + 1) ? 0 : diagonal, NULL});
+        right[at] = multiply_add(matrices->graph, (Number){factor, NULL}, b[at],
+                                 (Number){at % (size + 1) ? 0 : diagonal, NULL});
     if (!a)
         return right;
     Number *result = NEW_ARRAY(matrices->scratch, Number, size * size);
     for (size_t at = 0; at < size * size; at++) {
         size_t row = at / size * size;
         for (size_t column = 0; (a[at].node || a[at].value != 0) && column < size; column++)
-            result[row + column] = multiply_add(matrices->graph, a[at], right[at % size * size + column], result[row + column]);
+            result[row + column] =
+                multiply_add(matrices->graph, a[at], right[at % size * size + column], result[row + column]);
     }
     return result;
 }
@@ -72,7 +74,8 @@ bool exact_block_step(Planner *planner, LinearBlock block, NodeList *stepped)
         norm = graph_add(graph, norm, APPLY(graph, OP_ABS, *slope));
     if (!node_is_fixed(norm) || size > (norm->varies ? MAX_VARYING_BLOCK : MAX_CONSTANT_BLOCK))
         return false;
-    int squarings = (int)fmin(fmax(ceil(log2(dt * bounds_of(planner, norm).high->value / SERIES_REACH)), 0), MAX_SQUARINGS);
+    int squarings =
+        (int)fmin(fmax(ceil(log2(dt * bounds_of(planner, norm).high->value / SERIES_REACH)), 0), MAX_SQUARINGS);
 
     Arena scratch = {0};
     Matrices matrices = {graph, &scratch, size};
@@ -96,7 +99,8 @@ bool exact_block_step(Planner *planner, LinearBlock block, NodeList *stepped)
             sum = add_term(graph, sum, mean[row * size + column], graph_scale(graph, dt, block.inputs.items[column]));
             sum = add_term(graph, sum, change[row * size + column], block.states.items[column]);
         }
-        PUSH(planner->arena, *stepped, APPLY(graph, OP_ADVANCE, block.states.items[row], graph_constant(graph, 1), sum));
+        PUSH(planner->arena, *stepped,
+             APPLY(graph, OP_ADVANCE, block.states.items[row], graph_constant(graph, 1), sum));
     }
     arena_free(&scratch);
     return true;

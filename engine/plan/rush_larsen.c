@@ -27,7 +27,8 @@ static NodeList picked(Arena *arena, NodeList all, Members members)
 static bool is_linear(const System *system, Members members)
 {
     Arena scratch = {0};
-    bool linear = all_linear_in(picked(&scratch, system->derivatives, members), picked(&scratch, system->states, members));
+    bool linear =
+        all_linear_in(picked(&scratch, system->derivatives, members), picked(&scratch, system->states, members));
     arena_free(&scratch);
     return linear;
 }
@@ -36,7 +37,8 @@ static bool is_constant(const System *system, Members members, const Members *fi
 {
     FOR_EACH(member, members)
         FOR_EACH(entry, system->slopes.items[*member])
-            if (!node_is_fixed(entry->value) && (system->blocks[entry->column] == first || system->blocks[entry->column] == second))
+            if (!node_is_fixed(entry->value) &&
+                (system->blocks[entry->column] == first || system->blocks[entry->column] == second))
                 return false;
     return true;
 }
@@ -76,7 +78,8 @@ static bool *find_transfers(const System *system)
     for (size_t row = 0; row < count; row++) {
         FOR_EACH(entry, system->slopes.items[row]) {
             size_t column = entry->column;
-            if (system->blocks[row] && system->blocks[column] && is_linear(system, (Members){(size_t[]){row, column}, 2, 2}))
+            if (system->blocks[row] && system->blocks[column] &&
+                is_linear(system, (Members){(size_t[]){row, column}, 2, 2}))
                 sums[column] = sums[column] ? graph_add(graph, sums[column], entry->value) : entry->value;
         }
     }
@@ -102,7 +105,8 @@ static void find_blocks(System *system)
         for (size_t row = 0; row < count; row++)
             FOR_EACH(entry, system->slopes.items[row])
                 if (system->blocks[row] && system->blocks[entry->column] &&
-                    (one_way || transfers[entry->column] || !node_is(matrix_at(graph, system->slopes, entry->column, row), 0)))
+                    (one_way || transfers[entry->column] ||
+                     !node_is(matrix_at(graph, system->slopes, entry->column, row), 0)))
                     try_to_join(system, row, entry->column, one_way);
 }
 
@@ -126,7 +130,9 @@ static NodeList implicit_step(Planner *planner, LinearBlock block)
         MatrixRow entries = {0};
         for (size_t column = 0; column < block.count; column++)
             if (!node_is(block.slopes.items[row * block.count + column], 0))
-                PUSH(planner->arena, entries, (MatrixEntry){column, graph_scale(graph, substep, block.slopes.items[row * block.count + column])});
+                PUSH(
+                    planner->arena, entries,
+                    (MatrixEntry){column, graph_scale(graph, substep, block.slopes.items[row * block.count + column])});
         PUSH(planner->arena, matrix, entries);
     }
     Factors factors = {0};
@@ -135,7 +141,8 @@ static NodeList implicit_step(Planner *planner, LinearBlock block)
     for (int i = 0; i < SUBSTEPS; i++) {
         NodeList fed = {0};
         for (size_t row = 0; row < block.count; row++)
-            PUSH(planner->arena, fed, APPLY(graph, OP_ADVANCE, states.items[row], graph_constant(graph, substep), block.inputs.items[row]));
+            PUSH(planner->arena, fed,
+                 APPLY(graph, OP_ADVANCE, states.items[row], graph_constant(graph, substep), block.inputs.items[row]));
         states = solve_factored(graph, factors, fed);
     }
     return states;
@@ -172,7 +179,8 @@ static void restore_sum(Planner *planner, Members members, NodeList stepped)
     }
     const Node *share = graph_divide(graph, graph_subtract(graph, disturbed ? before : first, after), size);
     FOR_EACH(value, stepped)
-        *value = APPLY(graph, OP_ADVANCE, *value, graph_constant(graph, 1), graph_multiply(graph, share, APPLY(graph, OP_ABS, *value)));
+        *value = APPLY(graph, OP_ADVANCE, *value, graph_constant(graph, 1),
+                       graph_multiply(graph, share, APPLY(graph, OP_ABS, *value)));
 }
 
 static void step_block(const System *system, Members members, const Node **stepped)
@@ -243,6 +251,7 @@ bool rush_larsen_step(Planner *planner, NodeList derivatives, NodeList *stepped)
                 stepped->items[i] = graph_if(graph, event->holding, held.items[i], stepped->items[i]);
     }
     for (size_t i = 0; i < stepped->count; i++)
-        stepped->items[i] = graph_if(graph, planner->states.items[i].held, planner->states.items[i].leaf, stepped->items[i]);
+        stepped->items[i] =
+            graph_if(graph, planner->states.items[i].held, planner->states.items[i].leaf, stepped->items[i]);
     return true;
 }

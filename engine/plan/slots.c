@@ -62,7 +62,8 @@ Pair pair_plus(Graph *graph, Pair pair, const Node *addend)
 {
     const Node *carried = graph_add(graph, addend, pair.low);
     const Node *high = graph_add(graph, pair.high, carried);
-    return (Pair){high, node_is(pair.low, 0) ? pair.low : graph_subtract(graph, carried, graph_subtract(graph, high, pair.high))};
+    return (Pair){high, node_is(pair.low, 0) ? pair.low
+                                             : graph_subtract(graph, carried, graph_subtract(graph, high, pair.high))};
 }
 
 bool counts_far(const Planner *planner)

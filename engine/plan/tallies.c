@@ -112,8 +112,10 @@ static const Node *deviation(const Tally *tally, const Node *sum, const Node *sq
 {
     Graph *graph = tally->planner->graph;
     const Node *shift = graph_divide(graph, sum, weight);
-    const Node *variance = graph_subtract(graph, graph_divide(graph, squares, weight), graph_multiply(graph, shift, shift));
-    return APPLY(graph, OP_SQRT, graph_if(graph, APPLY(graph, OP_LESS, variance, number(tally, 0)), number(tally, 0), variance));
+    const Node *variance =
+        graph_subtract(graph, graph_divide(graph, squares, weight), graph_multiply(graph, shift, shift));
+    return APPLY(graph, OP_SQRT,
+                 graph_if(graph, APPLY(graph, OP_LESS, variance, number(tally, 0)), number(tally, 0), variance));
 }
 
 static const Node *standard_deviation(const Tally *tally)
@@ -130,7 +132,8 @@ static const Node *extreme(const Tally *tally, Op op)
 {
     Graph *graph = tally->planner->graph;
     const Node *slot = keep(tally->planner, tally->name, NAN);
-    assign_state(tally->planner, tally->stage, slot, graph_if(graph, tally->window, APPLY(graph, op, slot, tally->value), slot));
+    assign_state(tally->planner, tally->stage, slot,
+                 graph_if(graph, tally->window, APPLY(graph, op, slot, tally->value), slot));
     return slot;
 }
 
@@ -169,7 +172,8 @@ static const Node *share_since(const Tally *tally, const Node *condition, bool w
         const Node *shares[2];
         for (int i = 0; i < 2; i++) {
             const Node *share = share_since(tally, condition->args[i], wanted);
-            shares[i] = graph_if(graph, condition->args[i], wanted ? share : number(tally, 0), wanted ? number(tally, 0) : share);
+            shares[i] = graph_if(graph, condition->args[i], wanted ? share : number(tally, 0),
+                                 wanted ? number(tally, 0) : share);
         }
         return APPLY(graph, (op == OP_AND) == wanted ? OP_MIN : OP_MAX, shares[0], shares[1]);
     }
@@ -178,7 +182,9 @@ static const Node *share_since(const Tally *tally, const Node *condition, bool w
                                   : graph_shift(graph, graph_truth(graph, condition), -0.5);
     margin = graph_scale(graph, wanted ? 1 : -1, margin);
     const Node *before = latched(tally, number(tally, 1), margin, false);
-    const Node *crossing = is_order ? APPLY(graph, OP_FINITE, graph_divide(graph, margin, graph_subtract(graph, margin, before))) : number(tally, 0);
+    const Node *crossing =
+        is_order ? APPLY(graph, OP_FINITE, graph_divide(graph, margin, graph_subtract(graph, margin, before)))
+                 : number(tally, 0);
     return graph_if(graph, graph_positive(graph, before), number(tally, 1), crossing);
 }
 
@@ -221,7 +227,8 @@ static const Node *intervals(const Tally *tally, bool as_variation)
     Pair now = present(tally);
     Pair last = {latched(tally, tally->value, graph_if(graph, tally->window, now.high, number(tally, NAN)), false),
                  node_is(now.low, 0) ? now.low : latched(tally, tally->value, now.low, false)};
-    const Node *length = graph_add(graph, graph_subtract(graph, now.high, last.high), graph_subtract(graph, now.low, last.low));
+    const Node *length =
+        graph_add(graph, graph_subtract(graph, now.high, last.high), graph_subtract(graph, now.low, last.low));
     const Node *ends = both(tally, counted(tally), APPLY(graph, OP_NOT, is_empty(tally, last.high)));
     const Node *first = NULL;
     const Node *distance = graph_if(graph, ends, from_first(tally, ends, length, &first), number(tally, 0));
@@ -230,8 +237,10 @@ static const Node *intervals(const Tally *tally, bool as_variation)
     const Node *average = graph_add(graph, reading(tally, first), graph_divide(graph, sum, how_many));
     if (!as_variation)
         return as_time(tally, average);
-    const Node *spread = deviation(tally, sum, summed(tally, graph_multiply(graph, distance, distance), true), how_many);
-    return graph_if(graph, APPLY(graph, OP_LESS, number(tally, 1), how_many), graph_divide(graph, spread, average), number(tally, NAN));
+    const Node *spread =
+        deviation(tally, sum, summed(tally, graph_multiply(graph, distance, distance), true), how_many);
+    return graph_if(graph, APPLY(graph, OP_LESS, number(tally, 1), how_many), graph_divide(graph, spread, average),
+                    number(tally, NAN));
 }
 
 static const Node *interval_mean(const Tally *tally)

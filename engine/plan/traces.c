@@ -28,7 +28,8 @@ static bool plan_reduction(Planner *planner, const NewValue *written)
                             "'across' takes mean, std, min, max or sum of one expression, as in \"mean(V)\"");
     FOR_EACH(variable, plan->population->recording.variables)
         if (same_text(variable->name, reduction.name))
-            return report_error(planner->diagnostics, written->target.where, "'%s' is a recorded variable too; choose another name", reduction.name);
+            return report_error(planner->diagnostics, written->target.where,
+                                "'%s' is a recorded variable too; choose another name", reduction.name);
     const Expr *argument = call->args.items[0];
     const Node *value = expression_value(planner, written->target, argument);
     if (!value)
@@ -37,7 +38,9 @@ static bool plan_reduction(Planner *planner, const NewValue *written)
     reduction.unit = named ? named->unit : NULL;
     plan->partial_words = reduction.word + (reduction.kind == REDUCE_STD ? 2 : 1);
     PUSH(planner->arena, plan->reductions, reduction);
-    assign_result(planner, STAGE_CONTRIBUTE, named, tune(planner->graph, (NodeList){.items = &value, .count = 1}, planner->experiment->precision).items[0]);
+    assign_result(
+        planner, STAGE_CONTRIBUTE, named,
+        tune(planner->graph, (NodeList){.items = &value, .count = 1}, planner->experiment->precision).items[0]);
     return true;
 }
 
@@ -60,12 +63,15 @@ static bool check_spectrum(Planner *planner)
         if (!reduced && !named_value(planner, *name, &declaration))
             return false;
         if (same_text(name->name, "frequency") || (!reduced && population->recording.elements.count == 0))
-            return report_error(planner->diagnostics, name->where, "'%s' has no trace of its own to take a spectrum of", name->name);
+            return report_error(planner->diagnostics, name->where, "'%s' has no trace of its own to take a spectrum of",
+                                name->name);
         values += (double)(reduced ? experiment->copies : population->recording.elements.count) *
                   (experiment->duration - experiment->transient) / population->recording.interval;
         if (values > MAX_SPECTRUM_VALUES)
-            return report_error(planner->diagnostics, name->where,
-                                "the spectra would hold more than %.3g values; raise 'record.every' or record fewer elements", MAX_SPECTRUM_VALUES);
+            return report_error(
+                planner->diagnostics, name->where,
+                "the spectra would hold more than %.3g values; raise 'record.every' or record fewer elements",
+                MAX_SPECTRUM_VALUES);
     }
     return true;
 }
@@ -75,7 +81,8 @@ static bool check_plots(Planner *planner)
     FOR_EACH(plot, planner->plan->population->plots)
         if (!plot->of_measures && !same_text(plot->x.name, "t") && !same_text(plot->y.name, "t") &&
             is_reduction(planner, plot->x.name) != is_reduction(planner, plot->y.name))
-            return report_error(planner->diagnostics, plot->y.where, "one axis is an element's and the other a population's; plot two of a kind");
+            return report_error(planner->diagnostics, plot->y.where,
+                                "one axis is an element's and the other a population's; plot two of a kind");
     return true;
 }
 
@@ -85,7 +92,8 @@ bool plan_traces(Planner *planner, bool planned)
 {
     const Recording *recording = &planner->plan->population->recording;
     FOR_EACH(name, recording->variables) {
-        const Declaration *declaration = find_value(planner->arena, &planner->model, &planner->experiment->parameters, *name, planner->diagnostics);
+        const Declaration *declaration =
+            find_value(planner->arena, &planner->model, &planner->experiment->parameters, *name, planner->diagnostics);
         const Node *value = declaration && planned ? named_value(planner, *name, &declaration) : NULL;
         if (value)
             assign_result(planner, STAGE_OBSERVE, declaration, at_present(planner, value));

@@ -94,7 +94,8 @@ static void add_level(Watch *watch, const Node *level, bool if_moving)
 
 static const Node *within_reach(Graph *graph, const Node *exponent)
 {
-    return APPLY(graph, OP_MIN, APPLY(graph, OP_MAX, exponent, graph_constant(graph, -EXPONENT_REACH)), graph_constant(graph, EXPONENT_REACH));
+    return APPLY(graph, OP_MIN, APPLY(graph, OP_MAX, exponent, graph_constant(graph, -EXPONENT_REACH)),
+                 graph_constant(graph, EXPONENT_REACH));
 }
 
 // A smooth stimulus can be brief too. It cannot come and go while no exponent or angle in it moves far.
@@ -108,9 +109,12 @@ static void add_stride(Watch *watch, const Node *node)
     else if ((op >= OP_EXP && op <= OP_EXPREL) || (op >= OP_SINH && op <= OP_ERF))
         moved = graph_scale(graph, 1 / EXPONENT_STRIDE, within_reach(graph, node->args[0]));
     else if (op == OP_POWER && node_is_fixed(node->args[0]))
-        moved = graph_scale(graph, 1 / EXPONENT_STRIDE, within_reach(graph, graph_multiply(graph, APPLY(graph, OP_LOG, node->args[0]), node->args[1])));
+        moved =
+            graph_scale(graph, 1 / EXPONENT_STRIDE,
+                        within_reach(graph, graph_multiply(graph, APPLY(graph, OP_LOG, node->args[0]), node->args[1])));
     else if (op == OP_DIVIDE)
-        moved = graph_scale(graph, 1 / EXPONENT_STRIDE, within_reach(graph, APPLY(graph, OP_LOG, APPLY(graph, OP_ABS, node->args[1]))));
+        moved = graph_scale(graph, 1 / EXPONENT_STRIDE,
+                            within_reach(graph, APPLY(graph, OP_LOG, APPLY(graph, OP_ABS, node->args[1]))));
     if (!moved || hangs_on(watch, moved) != ON_TIME)
         return;
     Range range = enclose(&watch->over_step, moved);

@@ -35,9 +35,12 @@ static Footprint footprint_of(const Driver *driver, const DeviceInfo *device, in
 {
     const Plan *plan = driver->plan;
     double most = fmin(device->max_buffer_bytes / 2, device->memory_bytes / 16);
-    size_t batch_bytes = driver->tuning.batch_bytes ? driver->tuning.batch_bytes : (size_t)fmin(DEFAULT_BATCH_BYTES, most);
+    size_t batch_bytes =
+        driver->tuning.batch_bytes ? driver->tuning.batch_bytes : (size_t)fmin(DEFAULT_BATCH_BYTES, most);
     size_t partial_bytes = (size_t)fmin(device->shares_host_memory ? CPU_PARTIAL_BYTES : GPU_PARTIAL_BYTES, most);
-    return plan_footprint(plan, (Allowance){elements, batch_bytes, partial_bytes, choose_shape(plan, plan->experiment->method, device, driver->tuning).block});
+    return plan_footprint(plan,
+                          (Allowance){elements, batch_bytes, partial_bytes,
+                                      choose_shape(plan, plan->experiment->method, device, driver->tuning).block});
 }
 
 // Equal parts of whole copies, as few as fit. Past the most parts it gives the whole, to be refused.
@@ -51,8 +54,10 @@ static int64_t part_elements(const Driver *driver, const DeviceInfo *device)
     for (int64_t parts = 1; parts <= MAX_PARTS; parts++) {
         int64_t elements = divide_rounding_up(units, parts) * unit;
         Footprint footprint = footprint_of(driver, device, elements);
-        if (elements == unit || (elements <= MAX_ELEMENTS && footprint.largest_buffer <= device->max_buffer_bytes * DEVICE_SHARE &&
-                                 needed_bytes(device, footprint) <= device->memory_bytes * (device->shares_host_memory ? HOST_SHARE : DEVICE_SHARE)))
+        if (elements == unit ||
+            (elements <= MAX_ELEMENTS && footprint.largest_buffer <= device->max_buffer_bytes * DEVICE_SHARE &&
+             needed_bytes(device, footprint) <=
+                 device->memory_bytes * (device->shares_host_memory ? HOST_SHARE : DEVICE_SHARE)))
             return elements;
     }
     return population->elements;
@@ -62,11 +67,12 @@ static bool check_fit(Driver *driver, const DeviceInfo *device, Footprint footpr
 {
     Arena *arena = driver->arena;
     const Population *population = driver->part.population->population;
-    Name setting = footprint.samples > footprint.elements ? (Name){"record.elements", population->recording.where}
-                                                          : driver->part.count > population->count ? driver->plan->experiment->size
- : (Name){"count", population->count_at};
+    Name setting = footprint.samples > footprint.elements   ? (Name){"record.elements", population->recording.where}
+                   : driver->part.count > population->count ? driver->plan->experiment->size
+                                                            : (Name){"count", population->count_at};
     if (footprint.history > footprint.elements + footprint.samples)
-        setting.name = arena_printf(arena, "%s', or the longest that a delay can be, as in 'min(tau, 100)", setting.name);
+        setting.name =
+            arena_printf(arena, "%s', or the longest that a delay can be, as in 'min(tau, 100)", setting.name);
     double needed = needed_bytes(device, footprint);
     if (needed > device->memory_bytes)
         return report_error(driver->diagnostics, setting.where,
@@ -91,7 +97,8 @@ void driver_charge(Driver *driver, Phase phase, double *mark)
 
 bool driver_out_of_memory(Driver *driver)
 {
-    return report_failure(driver->diagnostics, NOWHERE, "the host is out of memory; close other programs or record less");
+    return report_failure(driver->diagnostics, NOWHERE,
+                          "the host is out of memory; close other programs or record less");
 }
 
 bool driver_has_parts(const Driver *driver)
@@ -131,7 +138,8 @@ bool driver_open(Driver *driver)
     driver->batch_rows = footprint.batch_rows;
     driver->device = device_open(driver->arena, info, driver->diagnostics);
     driver_charge(driver, PHASE_SETUP, &mark);
-    driver->schedule = independent_new(driver->arena, driver->device, plan, driver->part, driver->tuning, driver->batch_rows);
+    driver->schedule =
+        independent_new(driver->arena, driver->device, plan, driver->part, driver->tuning, driver->batch_rows);
     driver_charge(driver, PHASE_BUILD, &mark);
     return begin_part(driver);
 }

@@ -43,7 +43,8 @@ static void describe_columns(Arena *arena, EventLog *log)
     Precision precision = log->experiment->precision;
     FOR_EACH(value, population->logged_values)
         PUSH(arena, log->batch.columns,
-             (Column){value->name, value->unit, NULL, 1, precision, NULL, log->words * sizeof(uint64_t) / precision_bytes(precision)});
+             (Column){value->name, value->unit, NULL, 1, precision, NULL,
+                      log->words * sizeof(uint64_t) / precision_bytes(precision)});
 }
 
 EventLog *event_log_new(Arena *arena, Device *device, const Experiment *experiment, Part part, size_t capacity)
@@ -116,7 +117,8 @@ bool event_log_fetch(EventLog *log, uint32_t entries)
     }
     uint64_t *fetched = log->waiting + log->count * log->words;
     device_read(log->device, log->buffer, 0, entries * log->words * sizeof *fetched, fetched);
-    for (size_t i = 0; controls_error(log->experiment) && log->experiment->precision == PRECISION_SINGLE && i < entries; i++)
+    for (size_t i = 0; controls_error(log->experiment) && log->experiment->precision == PRECISION_SINGLE && i < entries;
+         i++)
         fetched[i * log->words] = joined_floats(fetched[i * log->words]);
     log->count += entries;
     return true;
@@ -159,12 +161,14 @@ static void fill_batch(EventLog *log, const uint64_t *entries)
         if (controls_error(log->experiment))
             memcpy(&times[row], entry, sizeof *times);
         else
-            times[row] = row && *entry == *(entry - log->words) ? times[row - 1] : step_time(log->experiment, (int64_t)*entry);
+            times[row] =
+                row && *entry == *(entry - log->words) ? times[row - 1] : step_time(log->experiment, (int64_t)*entry);
         ((double *)columns[COLUMN_ELEMENT].values)[row] = (double)(log->part.first + (int64_t)(entry[1] >> 32));
         ((double *)columns[COLUMN_EVENT].values)[row] = (uint32_t)entry[1];
     }
     for (size_t i = COLUMN_VALUES; entries && i < log->batch.columns.count; i++)
-        columns[i].values = (const char *)(entries + 2) + (i - COLUMN_VALUES) * precision_bytes(log->experiment->precision);
+        columns[i].values =
+            (const char *)(entries + 2) + (i - COLUMN_VALUES) * precision_bytes(log->experiment->precision);
 }
 
 bool event_log_flush(EventLog *log, bool last, BatchTaker *take, void *context)

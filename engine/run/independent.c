@@ -63,10 +63,12 @@ static void make_buffers(Independent *schedule)
     schedule->history = device_buffer(device, history_bytes(schedule));
     schedule->failures = device_buffer(device, (size_t)schedule->part.count * sizeof(int64_t));
     schedule->status = device_buffer(device, sizeof(LaunchStatus));
-    schedule->readings = device_buffer(device, value_bytes(schedule, population->stages[STAGE_READ].count * (size_t)stride));
+    schedule->readings =
+        device_buffer(device, value_bytes(schedule, population->stages[STAGE_READ].count * (size_t)stride));
 }
 
-Independent *independent_new(Arena *arena, Device *device, const Plan *plan, Part part, Tuning tuning, int64_t batch_rows)
+Independent *independent_new(Arena *arena, Device *device, const Plan *plan, Part part, Tuning tuning,
+                             int64_t batch_rows)
 {
     const Recording *recording = &part.population->population->recording;
     Independent *schedule = NEW(arena, Independent);
@@ -82,7 +84,8 @@ Independent *independent_new(Arena *arena, Device *device, const Plan *plan, Par
         schedule->gatherer = device_kernel(device, "gather_readings");
     KernelShape shape = schedule->shape;
     int64_t per_group = (int64_t)shape.width * shape.bundle * shape.group;
-    schedule->slots = (DeviceSlots){device, plan->experiment, part, {shape.width == 1, divide_rounding_up(part.count, per_group) * per_group}};
+    schedule->slots = (DeviceSlots){
+        device, plan->experiment, part, {shape.width == 1, divide_rounding_up(part.count, per_group) * per_group}};
     make_buffers(schedule);
     schedule->sampler = sampler_new(arena, device, plan, schedule->slots.layout.stride, shape.block, batch_rows);
     schedule->log = event_log_new(arena, device, plan->experiment, part, tuning.log_entries);
@@ -112,7 +115,8 @@ bool independent_fill(Independent *schedule, Part part)
     device_fill(device, schedule->status, 0, 0, sizeof(LaunchStatus));
     device_fill(device, schedule->history, 0, 0, history_bytes(schedule));
     return upload_slots(schedule->arena, &schedule->slots) && sampler_begin_part(schedule->sampler, part) &&
-           upload_numbers(device, schedule->tables, population->tables.items, population->tables.count, schedule->experiment->precision);
+           upload_numbers(device, schedule->tables, population->tables.items, population->tables.count,
+                          schedule->experiment->precision);
 }
 
 void independent_begin_batch(Independent *schedule, int64_t first_row, int64_t rows)
@@ -145,7 +149,8 @@ static Launch *launch(Independent *schedule, Kernel *kernel, const KernelArgumen
     };
     memcpy(arguments + SHARED, own, own_count * sizeof *own);
     size_t items = (size_t)(schedule->slots.layout.stride / schedule->shape.width / schedule->shape.bundle);
-    return device_launch(schedule->device, kernel, (KernelCall){items, (size_t)schedule->shape.group, arguments, SHARED + own_count});
+    return device_launch(schedule->device, kernel,
+                         (KernelCall){items, (size_t)schedule->shape.group, arguments, SHARED + own_count});
 }
 
 static void swap_states(Independent *schedule)
@@ -170,7 +175,9 @@ Launch *independent_advance(Independent *schedule, int64_t from, int64_t to)
         VALUE_ARGUMENT(int32_t, MIN(experiment->steps - from, NEVER)),
         VALUE_ARGUMENT(uint32_t, row - sampler_targets(schedule->sampler).first_row),
         VALUE_ARGUMENT(float, from >= measured_from),
-        VALUE_ARGUMENT(float, to == measured_from ? 0.5 : to == experiment->steps ? -0.5 : 0),
+        VALUE_ARGUMENT(float, to == measured_from       ? 0.5
+                              : to == experiment->steps ? -0.5
+                                                        : 0),
     };
     Launch *launched = launch(schedule, schedule->advance[experiment->method], arguments, COUNT_OF(arguments));
     swap_states(schedule);
@@ -184,7 +191,8 @@ Launch *independent_try(Independent *schedule, Method method, int64_t tries, dou
         [2] = scalar_of(experiment, experiment->duration),
         scalar_of(experiment, isnan(experiment->dt) ? experiment->duration : experiment->dt),
         scalar_of(experiment, experiment->tolerance),
-        scalar_of(experiment, fmax(experiment->absolute_tolerance, experiment->precision == PRECISION_SINGLE ? 1e-36 : 1e-300)),
+        scalar_of(experiment,
+                  fmax(experiment->absolute_tolerance, experiment->precision == PRECISION_SINGLE ? 1e-36 : 1e-300)),
         scalar_of(experiment, steps_worth_turning(schedule->plan)),
     };
     split_time(experiment, horizon < experiment->duration ? horizon : INFINITY, limits);
@@ -237,7 +245,8 @@ void independent_warm_up(Independent *schedule)
 
 Packed independent_pack(Independent *schedule)
 {
-    return sampler_pack(schedule->sampler, schedule->failures, schedule->status, sampler_targets(schedule->sampler).rows);
+    return sampler_pack(schedule->sampler, schedule->failures, schedule->status,
+                        sampler_targets(schedule->sampler).rows);
 }
 
 Batch independent_collect(Independent *schedule)
@@ -263,7 +272,8 @@ static double failure_time(const Experiment *experiment, int64_t moment)
     if (!controls_error(experiment))
         return step_time(experiment, moment);
     double time = ldexp((double)moment, -40) * experiment->duration;
-    double unit = pow(10, ceil(log10(fmax(ldexp(experiment->duration, -38), time * precision_epsilon(experiment->precision)))));
+    double unit =
+        pow(10, ceil(log10(fmax(ldexp(experiment->duration, -38), time * precision_epsilon(experiment->precision)))));
     return nearest_decimal(round(time / unit) * unit);
 }
 
@@ -272,19 +282,23 @@ void independent_read_failures(Independent *schedule, int64_t first, int64_t cou
     // The codes land in the front of the same array, so they are unpacked from the back.
     int64_t causes = (int64_t)failure_causes(schedule->plan);
     int64_t code = 0;
-    device_read(schedule->device, schedule->failures, (size_t)(first - schedule->part.first) * sizeof code, (size_t)count * sizeof code, failures);
+    device_read(schedule->device, schedule->failures, (size_t)(first - schedule->part.first) * sizeof code,
+                (size_t)count * sizeof code, failures);
     for (int64_t i = count - 1; i >= 0; i--) {
         memcpy(&code, (char *)failures + (size_t)i * sizeof code, sizeof code);
-        failures[i] = code < 0 ? (Failure){NAN, 0} : (Failure){failure_time(schedule->experiment, code / causes), (size_t)(code % causes)};
+        failures[i] = code < 0 ? (Failure){NAN, 0}
+                               : (Failure){failure_time(schedule->experiment, code / causes), (size_t)(code % causes)};
     }
 }
 
 void independent_read_readings(Independent *schedule, int64_t first, int64_t count, void *readings)
 {
     if (schedule->gatherer && first == schedule->part.first) {
-        KernelArgument arguments[] = {VALUE_ARGUMENT(int64_t, schedule->experiment->steps), BUFFER_ARGUMENT(schedule->readings)};
+        KernelArgument arguments[] = {VALUE_ARGUMENT(int64_t, schedule->experiment->steps),
+                                      BUFFER_ARGUMENT(schedule->readings)};
         device_wait(schedule->device, launch(schedule, schedule->gatherer, arguments, COUNT_OF(arguments)));
-        }
+    }
     size_t bytes = value_bytes(schedule, schedule->part.population->stages[STAGE_READ].count);
-    device_read(schedule->device, schedule->readings, (size_t)(first - schedule->part.first) * bytes, (size_t)count * bytes, readings);
+    device_read(schedule->device, schedule->readings, (size_t)(first - schedule->part.first) * bytes,
+                (size_t)count * bytes, readings);
 }

@@ -61,5 +61,6 @@ const Buffer *independent_state(const Independent *schedule, size_t *bytes);
 // As of the last collection.
 int64_t independent_failure_count(const Independent *schedule);
 void independent_read_failures(Independent *schedule, int64_t first, int64_t count, Failure *failures);
-// After the last step, from the part's first element on: each element's results of STAGE_READ in turn, in the run's precision.
+// After the last step, from the part's first element on: each element's results of STAGE_READ in turn, in the run's
+// precision.
 void independent_read_readings(Independent *schedule, int64_t first, int64_t count, void *readings);

@@ -38,9 +38,15 @@ Loop loop_begin(Driver *driver, Listener listener)
 {
     const Plan *plan = driver->plan;
     const DeviceInfo *device = device_info_of(driver->device);
-    Loop loop = {.driver = driver, .listener = listener, .earlier = driver->report.seconds[PHASE_LOOP], .log_steps = INFINITY, .window = INFINITY};
-    loop.launch_steps[plan->experiment->method] = LAUNCH_SECONDS / guess_step_seconds(plan, plan->experiment->method, driver->part.count, device);
-    loop.launch_steps[METHOD_STIFF] = LAUNCH_SECONDS / guess_step_seconds(plan, METHOD_STIFF, driver->part.count, device);
+    Loop loop = {.driver = driver,
+                 .listener = listener,
+                 .earlier = driver->report.seconds[PHASE_LOOP],
+                 .log_steps = INFINITY,
+                 .window = INFINITY};
+    loop.launch_steps[plan->experiment->method] =
+        LAUNCH_SECONDS / guess_step_seconds(plan, plan->experiment->method, driver->part.count, device);
+    loop.launch_steps[METHOD_STIFF] =
+        LAUNCH_SECONDS / guess_step_seconds(plan, METHOD_STIFF, driver->part.count, device);
     if (logs_events(driver))
         loop.window = plan->experiment->duration / FIRST_WINDOWS;
     loop.start = seconds_now();
@@ -70,7 +76,8 @@ static void show_progress(Loop *loop, double done)
     double elapsed = loop->earlier + seconds_now() - loop->start - loop->compiling;
     done = ((double)part.first + done * (double)part.count) / (double)part.population->elements;
     loop->driver->report.seconds[PHASE_LOOP] = elapsed;
-    if (loop->listener.progress && !loop->listener.progress(loop->listener.progress_context, done, fmin(elapsed * (1 - done) / done, 1e8)))
+    if (loop->listener.progress &&
+        !loop->listener.progress(loop->listener.progress_context, done, fmin(elapsed * (1 - done) / done, 1e8)))
         loop->driver->interrupted = true;
 }
 
@@ -107,7 +114,8 @@ static bool flush_events(Loop *loop, bool last)
     if (!fetch_events(loop))
         return false;
     double mark = seconds_now();
-    bool taken = event_log_flush(independent_log(loop->driver->schedule), last, loop->listener.take_batch, loop->listener.batch_context);
+    bool taken = event_log_flush(independent_log(loop->driver->schedule), last, loop->listener.take_batch,
+                                 loop->listener.batch_context);
     driver_charge(loop->driver, PHASE_WRITE, &mark);
     return taken;
 }
@@ -117,7 +125,8 @@ static bool log_is_half_full(const Driver *driver)
     return driver->logged > event_log_capacity(independent_log(driver->schedule)) / 2;
 }
 
-// A launch whose events did not fit is taken back. It is repeated with an empty log, then shorter, then with a larger log.
+// A launch whose events did not fit is taken back. It is repeated with an empty log, then shorter, then with a larger
+// log.
 static bool keep_launch(Loop *loop, LaunchStatus status, int64_t steps, bool *kept)
 {
     Driver *driver = loop->driver;
@@ -152,25 +161,29 @@ static void wait_for_running(Loop *loop)
     show_progress(loop, (double)loop->step / (double)experiment->steps);
 }
 
-// One launch waits in the queue behind the running one, so the device never idles. Only a log needs a look between them.
+// One launch waits in the queue behind the running one, so the device never idles. Only a log needs a look between
+// them.
 static bool step_to(Loop *loop, int64_t end)
 {
     Driver *driver = loop->driver;
     const Experiment *experiment = driver->plan->experiment;
     int64_t measured_from = transient_steps(experiment);
     for (int64_t step = loop->step; step < end && goes_on(driver);) {
-        int64_t steps = MIN(next_steps(loop, experiment->method), (step < measured_from ? MIN(measured_from, end) : end) - step);
+        int64_t steps =
+            MIN(next_steps(loop, experiment->method), (step < measured_from ? MIN(measured_from, end) : end) - step);
         Launch *launch = independent_advance(driver->schedule, step, step + steps);
         driver->report.launches++;
         wait_for_running(loop);
         bool kept = true;
-        bool sound = write_traces(loop) && (!logs_events(driver) || keep_launch(loop, independent_status(driver->schedule), steps, &kept));
+        bool sound = write_traces(loop) &&
+                     (!logs_events(driver) || keep_launch(loop, independent_status(driver->schedule), steps, &kept));
         loop->running = launch;
         loop->running_steps = kept ? steps : 0;
         step += loop->running_steps;
         if (logs_events(driver) || !sound) {
             wait_for_running(loop);
-            if (!sound || ((!kept || (log_is_half_full(driver) && step < experiment->steps)) && !flush_events(loop, false)))
+            if (!sound ||
+                ((!kept || (log_is_half_full(driver) && step < experiment->steps)) && !flush_events(loop, false)))
                 return false;
         }
     }
@@ -209,7 +222,8 @@ static bool try_to(Loop *loop, Method method, double horizon)
             continue;
         busy = status.busy;
         // Most elements may have been idle in this launch, and busy in the next window.
-        if (busy && (horizon >= driver->plan->experiment->duration || seconds > LAUNCH_SECONDS || !loop->has_timed[method]))
+        if (busy &&
+            (horizon >= driver->plan->experiment->duration || seconds > LAUNCH_SECONDS || !loop->has_timed[method]))
             learn_speed(loop, method, tries, seconds);
         loop->has_timed[method] |= busy;
         loop->any_stiff |= status.stiff;

@@ -10,7 +10,7 @@ typedef struct {
     double start;
     double earlier; // the seconds of the parts before
     int64_t step;
-    Batch unwritten; // handed on once the device has its next launch
+    Batch unwritten;                   // handed on once the device has its next launch
     double compiling;                  // seconds since the start, which are not the loop's
     double launch_steps[METHOD_COUNT]; // or tries
     double log_steps;                  // the most that the log is likely to hold

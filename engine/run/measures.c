@@ -15,7 +15,8 @@ const char *copy_label(Arena *arena, const Experiment *experiment, int64_t copy)
 {
     Text label = text_new(arena);
     FOR_EACH(axis, experiment->sweep)
-        text_printf(&label, "%s%s = %.4g", label.length ? ", " : "", axis->target.name, sweep_value(axis, copy / experiment->trials));
+        text_printf(&label, "%s%s = %.4g", label.length ? ", " : "", axis->target.name,
+                    sweep_value(axis, copy / experiment->trials));
     if (experiment->trials > 1)
         text_printf(&label, "%strial %lld", label.length ? ", " : "", (long long)(copy % experiment->trials));
     return label.chars;
@@ -37,34 +38,41 @@ static void report_failed_element(const Driver *driver, int64_t element, Failure
     const Experiment *experiment = driver->plan->experiment;
     const PopulationPlan *population = &driver->plan->populations.items[0];
     bool single = experiment->precision == PRECISION_SINGLE;
-    const char *label = experiment->copies > 1 ? arena_printf(arena, " (%s)", element_label(arena, experiment, element)) : "";
-    const char *who = arena_printf(arena, "element %lld%s", (long long)element_place(experiment, population->population, element).number, label);
+    const char *label =
+        experiment->copies > 1 ? arena_printf(arena, " (%s)", element_label(arena, experiment, element)) : "";
+    const char *who = arena_printf(arena, "element %lld%s",
+                                   (long long)element_place(experiment, population->population, element).number, label);
     const char *time = number_text(arena, failure.time);
     const Slot *slots = population->slots[SLOT_STATE].items;
     size_t first_event = population->checked + population->moving;
     if (failure.cause < population->checked) {
-        const char *advice = failure.time == 0 ? "its initial value"
+        const char *advice = failure.time == 0            ? "its initial value"
                              : controls_error(experiment) ? "what the events assign to it"
-                             : single ? "the equations, or try a smaller dt or double precision"
-                                      : "the equations, or try a smaller dt";
-        report_failure(driver->diagnostics, slots[failure.cause].where, "state '%s' of %s is not finite at t = %s; check %s",
-                       slots[failure.cause].name, who, time, advice);
+                             : single                     ? "the equations, or try a smaller dt or double precision"
+                                                          : "the equations, or try a smaller dt";
+        report_failure(driver->diagnostics, slots[failure.cause].where,
+                       "state '%s' of %s is not finite at t = %s; check %s", slots[failure.cause].name, who, time,
+                       advice);
     } else if (failure.cause < first_event) {
         const Slot *slot = &slots[failure.cause - population->checked];
-        report_failure(driver->diagnostics, slot->where,
-                       "the step of %s shrinks without end at t = %s, for state '%s'; there it may stop being finite, or "
-                       "chatter at a switch%s%s",
-                       who, time, slot->name, experiment->method == METHOD_ADAPTIVE && !experiment->may_turn_stiff ? ", or need method = \"stiff\"" : "",
-                       single ? ", or need double precision" : "");
+        report_failure(
+            driver->diagnostics, slot->where,
+            "the step of %s shrinks without end at t = %s, for state '%s'; there it may stop being finite, or "
+            "chatter at a switch%s%s",
+            who, time, slot->name,
+            experiment->method == METHOD_ADAPTIVE && !experiment->may_turn_stiff ? ", or need method = \"stiff\"" : "",
+            single ? ", or need double precision" : "");
     } else if (failure.cause < first_event + population->events.count) {
         Name event = population->events.items[failure.cause - first_event];
-        report_failure(driver->diagnostics, event.where, "event '%s' of %s piles up at t = %s; give it a hold, or a condition that ends it",
-                       event.name, who, time);
+        report_failure(driver->diagnostics, event.where,
+                       "event '%s' of %s piles up at t = %s; give it a hold, or a condition that ends it", event.name,
+                       who, time);
     } else {
-        report_failure(driver->diagnostics, NOWHERE,
-                       "at t = %s a delay of %s spans more than the %lld steps that its history holds; run fewer elements, "
-                       "loosen the tolerance or use a fixed step",
-                       time, who, (long long)(population->history.rows - population->history.spare_rows));
+        report_failure(
+            driver->diagnostics, NOWHERE,
+            "at t = %s a delay of %s spans more than the %lld steps that its history holds; run fewer elements, "
+            "loosen the tolerance or use a fixed step",
+            time, who, (long long)(population->history.rows - population->history.spare_rows));
     }
 }
 
@@ -93,7 +101,10 @@ static Table empty_table(Arena *arena, const Driver *driver, bool with_failures)
     const PopulationPlan *population = &driver->plan->populations.items[0];
     size_t readings = population->stages[STAGE_READ].count;
     int64_t rows = MIN(driver->part.count, MAX(1, BLOCK_ROWS / (int64_t)(1 + readings / 16)));
-    Table table = {experiment, population, {.table = TABLE_MEASURES, .first_row = driver->part.first, .rows = rows, .all_rows = population->elements}};
+    Table table = {
+        experiment,
+        population,
+        {.table = TABLE_MEASURES, .first_row = driver->part.first, .rows = rows, .all_rows = population->elements}};
     table.peak_frequencies = driver->peak_frequencies;
     add_column(arena, &table, "element", NULL, PRECISION_DOUBLE);
     FOR_EACH(axis, experiment->sweep) {
@@ -110,8 +121,10 @@ static Table empty_table(Arena *arena, const Driver *driver, bool with_failures)
     if (with_failures)
         add_column(arena, &table, "failed_at", population->population->model.time_unit, PRECISION_DOUBLE);
     table.tape = tape_record(arena, values);
-    table.readings = (Column){.width = readings, .precision = experiment->precision,
-                              .values = NEW_ARRAY(arena, double, readings * (size_t)rows), .row_stride = readings};
+    table.readings = (Column){.width = readings,
+                              .precision = experiment->precision,
+                              .values = NEW_ARRAY(arena, double, readings *(size_t)rows),
+                              .row_stride = readings};
     table.failures = with_failures ? NEW_ARRAY(arena, Failure, (size_t)rows) : NULL;
     return table;
 }
@@ -139,7 +152,10 @@ static void fill_row(const Table *table, int64_t row, double *values)
     bool failed = table->failures && !isnan(table->failures[row].time);
     for (size_t i = 0; i < table->population->measures.count; i++) {
         double value = values[table->tape.roots[i]];
-        set_column_value(column++, row, 0, failed ? NAN : table->population->measures.items[i].is_time ? nearest_decimal(value) : value);
+        set_column_value(column++, row, 0,
+                         failed                                         ? NAN
+                         : table->population->measures.items[i].is_time ? nearest_decimal(value)
+                                                                        : value);
     }
     if (table->failures)
         set_column_value(column, row, 0, table->failures[row].time);
@@ -150,7 +166,8 @@ static bool fill_rows(const Table *table)
     bool filled = true;
 #pragma omp parallel reduction(&& : filled) if (table->batch.rows > BLOCK_ROWS / 8)
     {
-        double *values = calloc(table->tape.size + table->population->peak_signals.count + table->readings.width + 1, sizeof *values);
+        double *values = calloc(table->tape.size + table->population->peak_signals.count + table->readings.width + 1,
+                                sizeof *values);
         filled = values != NULL;
         if (values)
             memcpy(values, table->tape.constants, table->tape.size * sizeof *values);
@@ -183,7 +200,8 @@ static bool hand_on_rows(Driver *driver, Listener listener, Table *table)
         for (int64_t row = 0; table->failures && row < batch->rows; row++)
             if (!isnan(table->failures[row].time) && driver->failures++ < MAX_FAILURES_NAMED)
                 report_failed_element(driver, batch->first_row + row, table->failures[row]);
-        if (listener.take_batch && !((fill_rows(table) || driver_out_of_memory(driver)) && listener.take_batch(listener.batch_context, batch)))
+        if (listener.take_batch &&
+            !((fill_rows(table) || driver_out_of_memory(driver)) && listener.take_batch(listener.batch_context, batch)))
             return false;
         driver_charge(driver, PHASE_WRITE, &mark);
     }
@@ -193,7 +211,8 @@ static bool hand_on_rows(Driver *driver, Listener listener, Table *table)
 // A later part may fail, so each of several gives the whole table, with its column of failures.
 bool finish_elements(Driver *driver, Listener listener)
 {
-    bool with_failures = independent_failure_count(driver->schedule) > 0 || (driver_has_parts(driver) && listener.take_batch);
+    bool with_failures =
+        independent_failure_count(driver->schedule) > 0 || (driver_has_parts(driver) && listener.take_batch);
     if (!with_failures && !(listener.take_batch && has_measures(driver->plan)))
         return true;
     if (listener.take_batch && !driver->peak_frequencies && !find_peak_frequencies(driver, listener))
@@ -210,5 +229,6 @@ void report_failure_count(const Driver *driver, bool has_table)
 {
     if (driver->failures > MAX_FAILURES_NAMED)
         report_failure(driver->diagnostics, NOWHERE, "%lld of %lld elements failed%s", (long long)driver->failures,
-                       (long long)driver->report.elements, has_table ? "; the measures have the time of each, under failed_at" : "");
+                       (long long)driver->report.elements,
+                       has_table ? "; the measures have the time of each, under failed_at" : "");
 }

@@ -62,8 +62,10 @@ void merger_free(Merger *merger)
 
 static bool cannot_keep(const Merger *merger)
 {
-    return report_failure(merger->driver->diagnostics, NOWHERE,
-                          "cannot keep the results of the run's parts: %s; free some space, or name another folder with --out", strerror(errno));
+    return report_failure(
+        merger->driver->diagnostics, NOWHERE,
+        "cannot keep the results of the run's parts: %s; free some space, or name another folder with --out",
+        strerror(errno));
 }
 
 static size_t row_width(const Batch *batch)
@@ -89,7 +91,8 @@ static Column widened(Merger *merger, Column column)
 
 static bool begin_spool(Merger *merger, Spool *spool, const Batch *batch)
 {
-    char *path = arena_printf(&merger->arena, "%s/part-XXXXXX", merger->listener.scratch ? merger->listener.scratch : P_tmpdir);
+    char *path =
+        arena_printf(&merger->arena, "%s/part-XXXXXX", merger->listener.scratch ? merger->listener.scratch : P_tmpdir);
     int descriptor = mkostemp(path, O_CLOEXEC);
     if (descriptor < 0)
         return false;
@@ -108,7 +111,8 @@ static size_t position_in_whole(const Merger *merger, const Column *column, size
         return column->elements ? (size_t)column->elements[position] : 0;
     if (!choice->listed)
         return (size_t)chosen_below(choice, column->elements[position]);
-    return (size_t)((const int64_t *)map_get_bytes(&merger->listed, &column->elements[position], sizeof(int64_t)) - choice->listed);
+    return (size_t)((const int64_t *)map_get_bytes(&merger->listed, &column->elements[position], sizeof(int64_t)) -
+                    choice->listed);
 }
 
 static void begin_piece(Merger *merger, Spool *spool, const Batch *batch)
@@ -151,10 +155,12 @@ static const double *next_row(Merger *merger, Spool *spool, Piece *piece)
     if (piece->next == piece->rows)
         return NULL;
     if (!piece->held || piece->next == piece->first_held + room) {
-        piece->held = piece->held ? piece->held : arena_alloc(&merger->arena, (size_t)MIN(room, piece->rows), row_bytes);
+        piece->held =
+            piece->held ? piece->held : arena_alloc(&merger->arena, (size_t)MIN(room, piece->rows), row_bytes);
         piece->first_held = piece->next;
         size_t rows = (size_t)MIN(room, piece->rows - piece->next);
-        if (fseeko(spool->file, piece->start + piece->next * (off_t)row_bytes, SEEK_SET) != 0 || fread(piece->held, row_bytes, rows, spool->file) != rows)
+        if (fseeko(spool->file, piece->start + piece->next * (off_t)row_bytes, SEEK_SET) != 0 ||
+            fread(piece->held, row_bytes, rows, spool->file) != rows)
             return NULL;
     }
     return piece->held + (size_t)(piece->next - piece->first_held) * piece->width;

@@ -37,19 +37,22 @@ static void choose_axes(Chooser *chooser)
         const Declaration *swept = model_find(&population->model, axis->target.name);
         if (axis->count > 1 && longer < (experiment->sweep_copy ? 1 : 2))
             PUSH(chooser->arena, chooser->axes,
-                 (PlotAxis){axis->target.name, swept ? swept->unit : NULL, axis->count, axis->repeats * experiment->trials * population->count,
-                            !axis->values, axis->logarithmic, value_at, axis});
+                 (PlotAxis){axis->target.name, swept ? swept->unit : NULL, axis->count,
+                            axis->repeats * experiment->trials * population->count, !axis->values, axis->logarithmic,
+                            value_at, axis});
     }
 }
 
 static Plot named(const Chooser *chooser, TableKind table, const char *name, const char *subject)
 {
-    return (Plot){chooser->arena, subject ? arena_printf(chooser->arena, "%s.%.100s", name, subject) : name, chooser->experiment->name, table};
+    return (Plot){chooser->arena, subject ? arena_printf(chooser->arena, "%s.%.100s", name, subject) : name,
+                  chooser->experiment->name, table};
 }
 
 static Scatter of_columns(const Chooser *chooser, const char *x, const char *y)
 {
-    return (Scatter){.x = x, .y = y, .x_extent = NO_EXTENT, .y_extent = NO_EXTENT, .labeller = {label_of, chooser->experiment}};
+    return (Scatter){
+        .x = x, .y = y, .x_extent = NO_EXTENT, .y_extent = NO_EXTENT, .labeller = {label_of, chooser->experiment}};
 }
 
 // The points of a file lie on no grid.
@@ -67,7 +70,8 @@ static Plot *measure_plot(const Chooser *chooser, const char *measure)
         return histogram_plot_new(plot, measure, chooser->population->elements);
     if (!axes || is_scattered(experiment))
         return scatter_plot_new(plot, of_columns(chooser, axes ? axes->name : "element", measure));
-    return chooser->axes.count == 1 ? curve_plot_new(plot, measure, axes[0]) : map_plot_new(plot, measure, axes[0], axes[1]);
+    return chooser->axes.count == 1 ? curve_plot_new(plot, measure, axes[0])
+                                    : map_plot_new(plot, measure, axes[0], axes[1]);
 }
 
 static void choose_event_plots(Chooser *chooser)
@@ -84,7 +88,8 @@ static void choose_event_plots(Chooser *chooser)
         Scatter values = of_columns(chooser, swept ? NULL : "t", name);
         values.axis = swept ? chooser->axes.items : NULL;
         values.from = experiment->transient;
-        PUSH(chooser->arena, chooser->plots, scatter_plot_new(named(chooser, TABLE_EVENTS, values.axis ? "bifurcation" : "at_events", name), values));
+        PUSH(chooser->arena, chooser->plots,
+             scatter_plot_new(named(chooser, TABLE_EVENTS, values.axis ? "bifurcation" : "at_events", name), values));
     }
 }
 
@@ -105,8 +110,9 @@ PlotList choose_plots(Arena *arena, const Plan *plan)
         PUSH(arena, chooser.plots, trace_plot_new(named(&chooser, TABLE_SPECTRUM, "spectrum", NULL), labeller));
     FOR_EACH(request, population->plots) {
         const char *subject = arena_printf(arena, "%.45s_against_%.45s", request->y.name, request->x.name);
-        PUSH(arena, chooser.plots, scatter_plot_new(named(&chooser, request->of_measures ? TABLE_MEASURES : TABLE_TRACES, "plot", subject),
-                                                    of_columns(&chooser, request->x.name, request->y.name)));
+        PUSH(arena, chooser.plots,
+             scatter_plot_new(named(&chooser, request->of_measures ? TABLE_MEASURES : TABLE_TRACES, "plot", subject),
+                              of_columns(&chooser, request->x.name, request->y.name)));
     }
     return chooser.plots;
 }

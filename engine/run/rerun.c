@@ -7,7 +7,14 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { SPREAD_ELEMENTS = 24, RECORDED_ELEMENTS = 8, MAX_ROWS = 20000, MAX_VALUES = 1 << 22, LEAST_ROWS = 100, MAX_STIFF_STATES = 50 };
+enum {
+    SPREAD_ELEMENTS = 24,
+    RECORDED_ELEMENTS = 8,
+    MAX_ROWS = 20000,
+    MAX_VALUES = 1 << 22,
+    LEAST_ROWS = 100,
+    MAX_STIFF_STATES = 50
+};
 
 static void add_element(Arena *arena, Experiment *sample, int64_t element)
 {
@@ -35,7 +42,8 @@ static Recording recording_of(Arena *arena, const Experiment *sample, const Reco
             add_variable(arena, &recording.variables, &seen, (Name){(*declaration)->name, (*declaration)->where});
     if (!recording.variables.count)
         return (Recording){.where = asked->where};
-    int64_t intervals = MIN(MAX_ROWS, MAX(LEAST_ROWS, MAX_VALUES / (recording.elements.count * (int64_t)recording.variables.count)));
+    int64_t intervals =
+        MIN(MAX_ROWS, MAX(LEAST_ROWS, MAX_VALUES / (recording.elements.count * (int64_t)recording.variables.count)));
     recording.enabled = true;
     recording.every = divide_rounding_up(sample->steps, intervals);
     recording.interval = recording.every ? (double)recording.every * sample->dt : sample->duration / (double)intervals;
@@ -64,7 +72,8 @@ Experiment *sample_of(Arena *arena, const Plan *plan)
         const Declaration *hiding = model_find(&population->model, "count");
         if (!hiding || is_value(hiding))
             PUSH(arena, population->measures,
-                 (NewValue){{text, event->where}, parse_expression(arena, whole_source(source_from_text(arena, "", text)), &unheard)});
+                 (NewValue){{text, event->where},
+                            parse_expression(arena, whole_source(source_from_text(arena, "", text)), &unheard)});
     }
     return sample;
 }
@@ -86,7 +95,9 @@ Experiment *refined(Arena *arena, const Plan *plan)
     Experiment *finer = in_double(arena, given);
     if (steps_are_drawn) {
         Recording *recording = &finer->populations.items[0].recording;
-        finer->method = given->method == METHOD_RUSH_LARSEN ? METHOD_RUSH_LARSEN : given->method == METHOD_RK4 ? METHOD_HEUN : METHOD_RK4;
+        finer->method = given->method == METHOD_RUSH_LARSEN ? METHOD_RUSH_LARSEN
+                        : given->method == METHOD_RK4       ? METHOD_HEUN
+                                                            : METHOD_RK4;
         finer->refines_noise = true;
         finer->dt /= 2;
         finer->steps *= 2;
@@ -131,11 +142,12 @@ bool rerun(Arena *arena, const Experiment *experiment, Listener listener, Rerun 
         const PopulationPlan *population = &driver.plan->populations.items[0];
         size_t elements = (size_t)population->elements;
         size_t samples = population->stages[STAGE_OBSERVE].count * (size_t)population->population->recording.rows;
-        *results = (Rerun){driver.plan, NEW_ARRAY(arena, double, elements * samples), NEW_ARRAY(arena, double, elements * population->measures.count)};
+        *results = (Rerun){driver.plan, NEW_ARRAY(arena, double, elements *samples),
+                           NEW_ARRAY(arena, double, elements * population->measures.count)};
         listener.take_batch = keep_batch;
         listener.batch_context = results;
         ran = driver_open(&driver) && driver_run(&driver, listener);
-        }
+    }
     driver_close(&driver);
     *interrupted = driver.interrupted;
     if (!ran || driver.failures)

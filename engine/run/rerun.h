@@ -7,7 +7,7 @@ typedef struct {
     const Plan *plan;
     double *traces;   // by variable, element and row
     double *measures; // by measure and element
-    } Rerun;
+} Rerun;
 
 // A few elements of the run, which record every state and count every event beside what the run asks for.
 Experiment *sample_of(Arena *arena, const Plan *plan);

@@ -24,9 +24,10 @@ void describe_run(Text *out, const Plan *plan, const Driver *driver)
     int64_t steps = driver ? driver->report.steps : experiment->steps;
     text_printf(out, "%s: %lld element%s, ", experiment->name, (long long)elements, plural((double)elements));
     if (steps)
-        text_printf(out, "%s%lld step%s of ", controls_error(experiment) && elements > 1 ? "up to " : "", (long long)steps, plural((double)steps));
-    text_printf(out, "%s%s, %s precision\n", method_name(experiment->method), driver && driver->turned_stiff ? " and then stiff" : "",
-                precision_name(experiment->precision));
+        text_printf(out, "%s%lld step%s of ", controls_error(experiment) && elements > 1 ? "up to " : "",
+                    (long long)steps, plural((double)steps));
+    text_printf(out, "%s%s, %s precision\n", method_name(experiment->method),
+                driver && driver->turned_stiff ? " and then stiff" : "", precision_name(experiment->precision));
 }
 
 static bool check_disk(const Results *results)
@@ -54,7 +55,8 @@ static bool write_inputs(const Results *results)
     const Experiment *experiment = results->driver->plan->experiment;
     FOR_EACH(input, experiment->inputs)
         if (!folder_holds_original(results->folder, input->copy, input->path) &&
-            !(folder_may_write(results->folder, input->copy) && folder_write(results->folder, input->copy, input->text, strlen(input->text))))
+            !(folder_may_write(results->folder, input->copy) &&
+              folder_write(results->folder, input->copy, input->text, strlen(input->text))))
             return false;
     Text settings = text_new(results->driver->arena);
     write_experiment(&settings, experiment);
@@ -71,7 +73,8 @@ static bool prepare(Results *results)
         for (size_t i = 0; i < COUNT_OF(endings); i++)
             if (!folder_may_write(results->folder, arena_printf(arena, "%s.%s", (*plot)->name, endings[i])))
                 return false;
-    if (!folder_may_write(results->folder, "run.cfg") || !folder_may_write(results->folder, "run.json") || !check_disk(results) || !write_inputs(results))
+    if (!folder_may_write(results->folder, "run.cfg") || !folder_may_write(results->folder, "run.json") ||
+        !check_disk(results) || !write_inputs(results))
         return false;
     results->tables = tables_open(arena, results->folder, results->driver->plan->experiment->writes_hdf5);
     return results->tables != NULL;
@@ -93,8 +96,10 @@ static bool write_plots(const Results *results, StringList *names)
         Drawing drawing = (*plot)->draw(*plot);
         if (!drawing.script.length)
             continue;
-        if (!folder_write(results->folder, arena_printf(arena, "%s.bin", (*plot)->name), drawing.points, drawing.bytes) ||
-            !folder_write(results->folder, arena_printf(arena, "%s.gp", (*plot)->name), drawing.script.chars, drawing.script.length))
+        if (!folder_write(results->folder, arena_printf(arena, "%s.bin", (*plot)->name), drawing.points,
+                          drawing.bytes) ||
+            !folder_write(results->folder, arena_printf(arena, "%s.gp", (*plot)->name), drawing.script.chars,
+                          drawing.script.length))
             return false;
         PUSH(arena, *names, (*plot)->name);
     }
@@ -117,7 +122,8 @@ bool commit_results(ResultFolder *folder, Destination destination, Text *summary
     if (!folder_commit(folder, &names))
         return false;
     text_printf(summary, "wrote   %s", path_join(summary->arena, destination.folder, ""));
-    static const char *const shown[] = {"traces.csv", "events.csv", "measures.csv", "spectrum.csv", "scaling.csv", ".h5", ".png"};
+    static const char *const shown[] = {"traces.csv",  "events.csv", "measures.csv", "spectrum.csv",
+                                        "scaling.csv", ".h5",        ".png"};
     for (size_t i = 0; i < COUNT_OF(shown); i++)
         FOR_EACH(name, names)
             if (ends_with_any_case(*name, shown[i]) && !starts_with(*name, "input."))

@@ -69,7 +69,8 @@ Sampler *sampler_new(Arena *arena, Device *device, const Plan *plan, int64_t str
 {
     const PopulationPlan *population = &plan->populations.items[0];
     Sampler *sampler = NEW(arena, Sampler);
-    *sampler = (Sampler){arena, device, plan->experiment, population, &population->population->recording, stride, block, batch_rows};
+    *sampler = (Sampler){arena,  device, plan->experiment, population, &population->population->recording,
+                         stride, block,  batch_rows};
     size_t columns = observed(sampler) ? (size_t)MIN(sampler->recording->elements.count, stride) : 0;
     size_t rows = (size_t)batch_rows;
     sampler->targets.columns = columns;
@@ -88,7 +89,8 @@ Sampler *sampler_new(Arena *arena, Device *device, const Plan *plan, int64_t str
     size_t blocks = blocks_in_copy(sampler);
     for (size_t i = 0; i < COUNT_OF(sampler->merged); i++) {
         blocks = after_a_round(blocks);
-        sampler->merged[i] = device_buffer(device, blocks > 1 ? partial_bytes(sampler, batch_rows, sampler->copies * blocks) : 0);
+        sampler->merged[i] =
+            device_buffer(device, blocks > 1 ? partial_bytes(sampler, batch_rows, sampler->copies * blocks) : 0);
     }
     sampler->packed = device_buffer(device, packed_bytes);
     sampler->elements = calloc(columns + sampler->copies + 1, sizeof *sampler->elements);
@@ -134,7 +136,10 @@ static size_t upload_columns(Sampler *sampler)
         qsort(sorted, count, sizeof *sorted, by_value);
     for (size_t i = 0; i < count; i++) {
         uint32_t element = (uint32_t)(sampler->elements[i] - part.first);
-        stored_at[i] = (uint32_t)(choice->listed ? (size_t)((uint32_t *)bsearch(&element, sorted, count, sizeof *sorted, by_value) - sorted) : i);
+        stored_at[i] =
+            (uint32_t)(choice->listed
+                           ? (size_t)((uint32_t *)bsearch(&element, sorted, count, sizeof *sorted, by_value) - sorted)
+                           : i);
     }
     device_write(sampler->device, sampler->targets.recorded, 0, count * sizeof *sorted, sorted);
     device_write(sampler->device, sampler->stored_at, 0, count * sizeof *sorted, stored_at);
@@ -199,7 +204,8 @@ void sampler_begin_batch(Sampler *sampler, int64_t first_row, int64_t rows)
     }
     device_write(sampler->device, targets->row_times, 0, 2 * (size_t)rows * bytes, sampler->split_times);
     // An element that fails stops writing. That leaves NaN, which is all bits set, and no count in the reductions.
-    device_fill(sampler->device, targets->samples, 0xFF, 0, value_bytes(sampler, (size_t)rows * observed(sampler) * targets->columns));
+    device_fill(sampler->device, targets->samples, 0xFF, 0,
+                value_bytes(sampler, (size_t)rows * observed(sampler) * targets->columns));
     device_fill(sampler->device, targets->partials, 0, 0, partial_bytes(sampler, rows, (size_t)sampler->stride));
 }
 
@@ -262,7 +268,8 @@ Batch sampler_read(Sampler *sampler, int64_t *failure_count)
     Batch batch = sampler->batch;
     batch.first_row = sampler->targets.first_row;
     batch.rows = sampler->targets.rows;
-    device_read(sampler->device, sampler->packed, 0, sizeof(uint64_t) + value_bytes(sampler, (size_t)batch.rows * row_values(sampler)), sampler->readback);
+    device_read(sampler->device, sampler->packed, 0,
+                sizeof(uint64_t) + value_bytes(sampler, (size_t)batch.rows * row_values(sampler)), sampler->readback);
     *failure_count = (int64_t)sampler->readback[0];
     for (int64_t row = 0; row < batch.rows; row++)
         sampler->times[row] = row_time(sampler->experiment, sampler->recording, batch.first_row + row);

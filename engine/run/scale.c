@@ -71,7 +71,7 @@ static bool time_trial(Scaling *scaling, Trial *trial, Listener listener, bool *
 {
     double start = seconds_now();
     Driver driver = {.arena = scaling->arena, .diagnostics = scaling->diagnostics, .plan = trial->plan};
-    bool ran = driver_open(&driver) && driver_run(&driver, listener) ;
+    bool ran = driver_open(&driver) && driver_run(&driver, listener);
     driver_close(&driver);
     driver.report.seconds[PHASE_TOTAL] = seconds_now() - start;
     trial->report = driver.report;

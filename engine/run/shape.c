@@ -52,6 +52,21 @@ static int choose_unroll(double cost, const Recording *recording)
     return (int)MIN(most, recording->every);
 }
 
+// An unrolled pass takes whole blocks of draws. Where it can, it also takes whole intervals between samples.
+static void fit_draws(KernelShape *shape, const Experiment *experiment, double cost)
+{
+    const Recording *recording = &experiment->populations.items[0].recording;
+    shape->unroll = shape->stretch = experiment->refines_noise ? 1 : STEPS_PER_BLOCK;
+    int64_t both = recording->every;
+    while (both % STEPS_PER_BLOCK)
+        both += recording->every;
+    if (shape->unroll > 1 && recording->enabled && both <= 2 * (int64_t)MAX_UNROLL &&
+        (double)both * cost <= 3 * UNROLLED_COST) {
+        shape->unroll = (int)both;
+        shape->stretch = (int)recording->every;
+    }
+}
+
 // A core overlaps the waits of a few vectors, so long as every core still gets work.
 static int choose_bundle(double cost, int64_t vectors, int cores)
 {
@@ -91,12 +106,14 @@ KernelShape choose_shape(const Plan *plan, Method method, const DeviceInfo *devi
         shape.unroll = shape.unroll ? shape.unroll : 1 + (cost <= UNROLLED_TRY_COST && !population->history.words);
     }
     if (!shape.bundle)
-        shape.bundle = device->is_gpu ? 1 : choose_bundle(cost, divide_rounding_up(population->elements, shape.width), device->compute_units);
+        shape.bundle = device->is_gpu ? 1
+                                      : choose_bundle(cost, divide_rounding_up(population->elements, shape.width),
+                                                      device->compute_units);
     if (!shape.unroll)
         shape.unroll = device->is_gpu ? choose_unroll(cost, &population->population->recording) : 1;
-    // An unrolled pass takes whole blocks of draws.
+    shape.stretch = shape.unroll;
     if (population->draws.count && !controls_error(plan->experiment) && shape.unroll > 1)
-        shape.unroll = plan->experiment->refines_noise ? 1 : STEPS_PER_BLOCK;
+        fit_draws(&shape, plan->experiment, cost);
     shape.group = choose_group(device, divide_rounding_up(population->elements, (int64_t)shape.width * shape.bundle));
     shape.block = choose_block(plan, device, shape);
     return shape;
@@ -112,7 +129,8 @@ double guess_step_seconds(const Plan *plan, Method method, int64_t elements, con
     double cost = step_cost(population, method);
     const Recording *recording = &population->population->recording;
     if (recording->enabled && recording->every)
-        cost += (stage_cost(&population->stages[STAGE_OBSERVE]) + stage_cost(&population->stages[STAGE_CONTRIBUTE])) / (double)recording->every;
+        cost += (stage_cost(&population->stages[STAGE_OBSERVE]) + stage_cost(&population->stages[STAGE_CONTRIBUTE])) /
+                (double)recording->every;
     return cost * cycles_per_operation / fmax(device->clock_hertz, 5e8);
 }
 

@@ -7,7 +7,13 @@
 #include <sys/param.h>
 
 // All signals together get about ALL_SAMPLES. Error control is sampled this many times in an average step.
-enum { ALL_SAMPLES = 1 << 28, LEAST_SAMPLES = 1 << 12, MOST_SAMPLES = 1 << 20, ROWS_PER_STEP = 8, MOST_SPACING = 1 << 20 };
+enum {
+    ALL_SAMPLES = 1 << 28,
+    LEAST_SAMPLES = 1 << 12,
+    MOST_SAMPLES = 1 << 20,
+    ROWS_PER_STEP = 8,
+    MOST_SPACING = 1 << 20
+};
 static const double TRACE_BYTES = 1 << 30;
 
 // One such run. Its signals come kind by kind, each for every element or copy of a part.
@@ -18,7 +24,7 @@ typedef struct {
     size_t kinds;
     size_t width; // elements or copies, in all
     size_t done;
-    double *peaks;        // by kind and element, or
+    double *peaks;          // by kind and element, or
     Column *const *columns; // for each kind
 } Analysis;
 
@@ -30,7 +36,8 @@ static Experiment *bare_copy(const Driver *driver, double band)
     Recording recording = {.enabled = true, .where = population->recording.where, .from = experiment->transient};
     double span = experiment->duration - experiment->transient;
     if (controls_error(experiment)) {
-        double wanted = fmax(ROWS_PER_STEP * (double)driver->report.steps, fmax(LEAST_SAMPLES, isfinite(band) ? 4 * band * span : 0));
+        double wanted = fmax(ROWS_PER_STEP * (double)driver->report.steps,
+                             fmax(LEAST_SAMPLES, isfinite(band) ? 4 * band * span : 0));
         recording.rows = (int64_t)exp2(ceil(log2(wanted)));
         recording.interval = span / (double)(recording.rows - 1);
     } else {
@@ -61,7 +68,8 @@ static bool take_packed(void *context, Packed packed)
     Driver *driver = &analysis->driver;
     size_t signals = packed.row_values;
     if (!analysis->transform)
-        analysis->transform = transform_new(driver->arena, driver->device, analysis->sampling, signals, driver->plan->experiment->precision);
+        analysis->transform = transform_new(driver->arena, driver->device, analysis->sampling, signals,
+                                            driver->plan->experiment->precision);
     if (!transform_add(analysis->transform, packed))
         return device_ok(driver->device);
     const double *results = (analysis->peaks ? transform_peaks : transform_densities)(analysis->transform, signals);
@@ -83,11 +91,20 @@ static bool analyse(Driver *outer, Listener listener, Experiment *experiment, An
     const DeviceInfo *device = device_info_of(outer->device);
     Diagnostics own = diagnostics_new(outer->arena);
     Driver *driver = &analysis->driver;
-    *driver = (Driver){.arena = outer->arena, .diagnostics = &own, .plan = make_plan(outer->arena, experiment, &own), .tuning = outer->tuning};
-    double room = fmin(device->shares_host_memory ? TRACE_BYTES / 8 : TRACE_BYTES, fmin(device->max_buffer_bytes, device->memory_bytes / 16));
-    double each = 2 * (double)(analysis->kinds * precision_bytes(experiment->precision)) * (double)analysis->sampling.length;
-    driver->tuning.part_elements = MIN((int64_t)fmax(1, fmin(room / each, (double)analysis->width)) * unit, MAX(outer->part_elements, unit));
-    Listener taking = {.take_packed = take_packed, .batch_context = analysis, .progress = listener.progress, .progress_context = listener.progress_context};
+    *driver = (Driver){.arena = outer->arena,
+                       .diagnostics = &own,
+                       .plan = make_plan(outer->arena, experiment, &own),
+                       .tuning = outer->tuning};
+    double room = fmin(device->shares_host_memory ? TRACE_BYTES / 8 : TRACE_BYTES,
+                       fmin(device->max_buffer_bytes, device->memory_bytes / 16));
+    double each =
+        2 * (double)(analysis->kinds * precision_bytes(experiment->precision)) * (double)analysis->sampling.length;
+    driver->tuning.part_elements =
+        MIN((int64_t)fmax(1, fmin(room / each, (double)analysis->width)) * unit, MAX(outer->part_elements, unit));
+    Listener taking = {.take_packed = take_packed,
+                       .batch_context = analysis,
+                       .progress = listener.progress,
+                       .progress_context = listener.progress_context};
     bool ran = driver->plan && driver_open(driver) && driver_run(driver, taking);
     transform_free(analysis->transform);
     driver_close(driver);
@@ -126,7 +143,8 @@ static Column spectrum_column(const Driver *driver, Name name, Experiment *const
     const PopulationPlan *planned = driver->part.population;
     const Population *population = planned->population;
     const Declaration *declaration = model_find(&population->model, name.name);
-    Column column = {name.name, declaration ? declaration->unit : NULL, runs[0]->sample.items, runs[0]->sample.count, runs[0]->precision};
+    Column column = {name.name, declaration ? declaration->unit : NULL, runs[0]->sample.items, runs[0]->sample.count,
+                     runs[0]->precision};
     for (size_t i = 0; i < planned->reductions.count; i++) {
         if (!same_text(planned->reductions.items[i].name, name.name))
             continue;
@@ -134,7 +152,9 @@ static Column spectrum_column(const Driver *driver, Name name, Experiment *const
         int64_t *numbers = NEW_ARRAY(arena, int64_t, copies);
         for (size_t copy = 0; copy < copies; copy++)
             numbers[copy] = (int64_t)copy;
-        column = (Column){name.name, planned->reductions.items[i].unit, copies > 1 ? numbers : NULL, copies, column.precision, .of_copies = true};
+        column = (Column){
+            name.name,        planned->reductions.items[i].unit, copies > 1 ? numbers : NULL, copies, column.precision,
+            .of_copies = true};
         PUSH(arena, runs[1]->populations.items[0].recording.across, population->recording.across.items[i]);
     }
     if (!column.of_copies)
@@ -164,7 +184,8 @@ bool take_spectra(Driver *driver, Listener listener)
         frequencies[bin] = nearest_decimal((double)bin * sampling.resolution);
     const char *time_unit = population->model.time_unit;
     Batch batch = {.table = TABLE_SPECTRUM, .rows = sampling.bins, .all_rows = sampling.bins};
-    PUSH(arena, batch.columns, plain_column("frequency", time_unit ? arena_printf(arena, "1/%s", time_unit) : NULL, frequencies));
+    PUSH(arena, batch.columns,
+         plain_column("frequency", time_unit ? arena_printf(arena, "1/%s", time_unit) : NULL, frequencies));
     FOR_EACH(name, population->spectrum)
         PUSH(arena, batch.columns, spectrum_column(driver, *name, runs, sampling.bins));
     for (int of_copies = 0; of_copies <= 1; of_copies++) {
@@ -174,7 +195,8 @@ bool take_spectra(Driver *driver, Listener listener)
                 PUSH(arena, columns, &batch.columns.items[i]);
         if (!columns.items)
             continue;
-        Analysis analysis = {.sampling = sampling, .kinds = columns.count, .width = columns.items[0]->width, .columns = columns.items};
+        Analysis analysis = {
+            .sampling = sampling, .kinds = columns.count, .width = columns.items[0]->width, .columns = columns.items};
         if (!analyse(driver, listener, runs[of_copies], &analysis, of_copies ? population->count : 1))
             return false;
     }

@@ -56,14 +56,16 @@ static void upload_weights(Transform *transform)
     for (size_t tap = 0; tap < taps; tap++) {
         double place = ((double)tap + 0.5) / (double)taps - 0.5;
         double angle = M_PI * FILTER_SAMPLES * place;
-        weights[tap] = (angle == 0 ? 1 : sin(angle) / angle) * (0.42 + 0.5 * cos(2 * M_PI * place) + 0.08 * cos(4 * M_PI * place));
+        weights[tap] =
+            (angle == 0 ? 1 : sin(angle) / angle) * (0.42 + 0.5 * cos(2 * M_PI * place) + 0.08 * cos(4 * M_PI * place));
         total += weights[tap];
     }
     Column converted = {.precision = transform->precision, .values = NEW_ARRAY(transform->arena, double, taps)};
     for (size_t tap = 0; tap < taps; tap++)
         set_column_value(&converted, 0, tap, weights[tap] / total);
     transform->weights = device_buffer(transform->device, taps * precision_bytes(transform->precision));
-    device_write(transform->device, transform->weights, 0, taps * precision_bytes(transform->precision), converted.values);
+    device_write(transform->device, transform->weights, 0, taps * precision_bytes(transform->precision),
+                 converted.values);
 }
 
 Transform *transform_new(Arena *arena, Device *device, Sampling sampling, size_t signals, Precision precision)
@@ -72,7 +74,8 @@ Transform *transform_new(Arena *arena, Device *device, Sampling sampling, size_t
     size_t bytes = precision_bytes(precision);
     size_t trace_bytes = 2 * signals * (size_t)sampling.length * bytes;
     // Neighbouring work-items read neighbouring samples, which a CPU gains nothing by.
-    size_t pieces = device_info_of(device)->is_gpu ? (size_t)MIN(MAX(sampling.length / WORTH_A_PIECE, 1), MOST_PIECES) : 1;
+    size_t pieces =
+        device_info_of(device)->is_gpu ? (size_t)MIN(MAX(sampling.length / WORTH_A_PIECE, 1), MOST_PIECES) : 1;
     *transform = (Transform){arena, device, sampling, precision, signals, pieces};
     device_build(device, spectrum_source(arena, precision));
     transform->filter = device_kernel(device, "filter");
@@ -140,10 +143,12 @@ static void read_back(Transform *transform, Buffer *buffer, size_t signals, size
 {
     if (!transform->results) {
         transform->results = NEW_ARRAY(transform->arena, double, transform->most_signals *results);
-        transform->read = (Column){.precision = transform->precision, .row_stride = each,
+        transform->read = (Column){.precision = transform->precision,
+                                   .row_stride = each,
                                    .values = NEW_ARRAY(transform->arena, double, transform->most_signals *each)};
     }
-    device_read(transform->device, buffer, 0, signals * each * precision_bytes(transform->precision), (void *)transform->read.values);
+    device_read(transform->device, buffer, 0, signals * each * precision_bytes(transform->precision),
+                (void *)transform->read.values);
 }
 
 const double *transform_peaks(Transform *transform, size_t signals)
@@ -155,7 +160,8 @@ const double *transform_peaks(Transform *transform, size_t signals)
         size_t best = 0;
         for (size_t at = 0; at < found->row_stride; at += FOUND)
             best = column_value(found, signal, at) > column_value(found, signal, best) ? at : best;
-        transform->results[signal] = transform->sampling.resolution * (column_value(found, signal, best + 1) + column_value(found, signal, best + 2));
+        transform->results[signal] = transform->sampling.resolution *
+                                     (column_value(found, signal, best + 1) + column_value(found, signal, best + 2));
     }
     return transform->results;
 }
@@ -165,7 +171,8 @@ const double *transform_densities(Transform *transform, size_t signals)
     Sampling sampling = transform->sampling;
     size_t bins = (size_t)sampling.bins;
     if (!transform->sizes)
-        transform->sizes = device_buffer(transform->device, transform->most_signals * bins * precision_bytes(transform->precision));
+        transform->sizes =
+            device_buffer(transform->device, transform->most_signals * bins * precision_bytes(transform->precision));
     over_pieces(transform, transform->gather_sizes, signals, sampling.bins, transform->sizes);
     read_back(transform, transform->sizes, signals, bins, bins);
     double scale = (double)sampling.spacing * sampling.interval / (WINDOW_POWER * (double)sampling.samples);

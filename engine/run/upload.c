@@ -8,7 +8,8 @@
 
 size_t slots_bytes(const DeviceSlots *slots, SlotKind kind, int64_t elements)
 {
-    return slots->part.population->slots[kind].count * slot_bytes(kind, slots->experiment->precision) * (size_t)elements;
+    return slots->part.population->slots[kind].count * slot_bytes(kind, slots->experiment->precision) *
+           (size_t)elements;
 }
 
 static void upload_chunk(const DeviceSlots *slots, int64_t first, SlotLayout chunk, void *arrays[SLOT_KINDS])
@@ -44,8 +45,8 @@ bool upload_slots(Arena *arena, const DeviceSlots *slots)
     Tape tape = initial_tape(arena, part.population);
     for (int64_t first = 0; filled && first < stride && device_ok(slots->device); first += most) {
         SlotLayout chunk = {slots->layout.packed, MIN(most, stride - first)};
-        filled = fill_initial(slots->experiment, &tape,
-                              (Part){part.population, part.first + first, part.count - first}, chunk, arrays);
+        filled = fill_initial(slots->experiment, &tape, (Part){part.population, part.first + first, part.count - first},
+                              chunk, arrays);
         upload_chunk(slots, first, chunk, arrays);
     }
     for (SlotKind kind = 0; kind < SLOT_KINDS; kind++)

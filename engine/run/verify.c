@@ -33,7 +33,9 @@ static double allowance(const Rerun *run, double value)
 {
     const Experiment *experiment = run->plan->experiment;
     double rounding = fmax(2 * precision_epsilon(experiment->precision), 1e-12) * fabs(value);
-    return controls_error(experiment) ? rounding + 10 * (fmin(experiment->tolerance, 1e-6) * fabs(value) + fmin(experiment->absolute_tolerance, 1e-9)) : rounding;
+    return controls_error(experiment) ? rounding + 10 * (fmin(experiment->tolerance, 1e-6) * fabs(value) +
+                                                         fmin(experiment->absolute_tolerance, 1e-9))
+                                      : rounding;
 }
 
 static double gap(const Comparison *comparison, double from, double to)
@@ -106,7 +108,9 @@ static Movement measure_movement(const Comparison *comparison, size_t measure, d
 
 static void add_cell(Text *out, Comparison *comparison, const char *name, Movement movement, double limit)
 {
-    const char *share = isinf(movement.share) ? "wholly" : arena_printf(out->arena, movement.share < 1 ? "%.2g%%" : "%.0f%%", 100 * movement.share);
+    const char *share = isinf(movement.share)
+                            ? "wholly"
+                            : arena_printf(out->arena, movement.share < 1 ? "%.2g%%" : "%.0f%%", 100 * movement.share);
     text_printf(out, " %10s %9.2g%s", share, movement.largest, movement.share > limit ? " !" : "  ");
     if (movement.share / limit > fmax(comparison->excess, 1)) {
         comparison->worst = name;
@@ -129,19 +133,26 @@ static void write_table(Text *out, const Plan *plan, Comparison *comparisons, si
         text_printf(out, "\n%-24s", name);
         for (size_t i = 0; i < count; i++) {
             if (is_trace)
-                add_cell(out, &comparisons[i], name, trace_movement(&comparisons[i], row, variables->items[row].value->op == OP_STATE), TRACE_LIMIT);
+                add_cell(out, &comparisons[i], name,
+                         trace_movement(&comparisons[i], row, variables->items[row].value->op == OP_STATE),
+                         TRACE_LIMIT);
             else
-                add_cell(out, &comparisons[i], name, measure_movement(&comparisons[i], measure, measure >= plan->populations.items[0].measures.count), MEASURE_LIMIT);
+                add_cell(
+                    out, &comparisons[i], name,
+                    measure_movement(&comparisons[i], measure, measure >= plan->populations.items[0].measures.count),
+                    MEASURE_LIMIT);
         }
     }
-    text_printf(out, "\n\nA trace may move by %g%% of its variation, and a measure by %g%% of its value.\n", 100 * TRACE_LIMIT, 100 * MEASURE_LIMIT);
+    text_printf(out, "\n\nA trace may move by %g%% of its variation, and a measure by %g%% of its value.\n",
+                100 * TRACE_LIMIT, 100 * MEASURE_LIMIT);
 }
 
 static const char *stepping_text(Arena *arena, const Experiment *experiment)
 {
     bool controlled = controls_error(experiment);
-    return arena_printf(arena, "%s with %s = %g, %s precision", method_name(experiment->method), controlled ? "tolerance" : "dt",
-                        controlled ? experiment->tolerance : experiment->dt, precision_name(experiment->precision));
+    return arena_printf(arena, "%s with %s = %g, %s precision", method_name(experiment->method),
+                        controlled ? "tolerance" : "dt", controlled ? experiment->tolerance : experiment->dt,
+                        precision_name(experiment->precision));
 }
 
 static void give_verdict(Arena *arena, const Comparison *comparison, Diagnostics *diagnostics)
@@ -152,11 +163,14 @@ static void give_verdict(Arena *arena, const Comparison *comparison, Diagnostics
     if (experiment->precision == PRECISION_DOUBLE)
         advice = controls_error(experiment) ? "the tolerance is too loose: tighten it"
                                             : "the step is too large: reduce dt, or use a more accurate method";
-    report_failure(diagnostics, NOWHERE, "'%s' moved too far%s%s%s; %s. If the model is chaotic, its traces always move; judge it by measures",
-                   comparison->worst, *label ? " (" : "", label, *label ? ")" : "", advice);
+    report_failure(
+        diagnostics, NOWHERE,
+        "'%s' moved too far%s%s%s; %s. If the model is chaotic, its traces always move; judge it by measures",
+        comparison->worst, *label ? " (" : "", label, *label ? ")" : "", advice);
 }
 
-void verify_plan(Arena *arena, const Plan *plan, Listener listener, Text *summary, Diagnostics *diagnostics, bool *interrupted)
+void verify_plan(Arena *arena, const Plan *plan, Listener listener, Text *summary, Diagnostics *diagnostics,
+                 bool *interrupted)
 {
     Rerun runs[3] = {0};
     Comparison comparisons[2] = {0};
@@ -164,9 +178,11 @@ void verify_plan(Arena *arena, const Plan *plan, Listener listener, Text *summar
     const Experiment *given = sample_of(arena, plan);
     if (!rerun(arena, given, listener, &runs[0], diagnostics, interrupted))
         return;
-    text_printf(summary, "%s: %zu of %lld element%s\nas given    %s\n", given->name, given->sample.count, (long long)plan->populations.items[0].elements,
-                plural((double)plan->populations.items[0].elements), stepping_text(arena, given));
-    const Experiment *others[] = {given->precision == PRECISION_SINGLE ? in_double(arena, given) : NULL, refined(arena, runs[0].plan)};
+    text_printf(summary, "%s: %zu of %lld element%s\nas given    %s\n", given->name, given->sample.count,
+                (long long)plan->populations.items[0].elements, plural((double)plan->populations.items[0].elements),
+                stepping_text(arena, given));
+    const Experiment *others[] = {given->precision == PRECISION_SINGLE ? in_double(arena, given) : NULL,
+                                  refined(arena, runs[0].plan)};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         if (!others[i])
             continue;

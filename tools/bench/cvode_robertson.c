@@ -25,7 +25,8 @@ static int slopes(double time, N_Vector state, N_Vector out, void *k1)
     return 0;
 }
 
-static int jacobian(double time, N_Vector state, N_Vector slope, SUNMatrix out, void *k1, N_Vector a, N_Vector b, N_Vector c)
+static int jacobian(double time, N_Vector state, N_Vector slope, SUNMatrix out, void *k1, N_Vector a, N_Vector b,
+                    N_Vector c)
 {
     (void)time, (void)slope, (void)a, (void)b, (void)c;
     const double *y = N_VGetArrayPointer(state);
