@@ -24,10 +24,14 @@ static double read_state(const void *context, const Node *input, const double ar
     return ((const double *)context)[input->index];
 }
 
+// NaN if any part of it is, even one that min() would pass over.
 static double value_at(const Node *node, const double *inputs)
 {
     Tape tape = tape_record(&arena, (NodeList){.items = &node, .count = 1});
     tape_run(&tape, read_state, inputs, tape.constants);
+    for (size_t at = 0; at < tape.size; at++)
+        if (isnan(tape.constants[at]))
+            return NAN;
     return tape.constants[tape.roots[0]];
 }
 
@@ -36,7 +40,8 @@ static double difference(const Formula *formula, const double *inputs, size_t in
     double moved[FORMULA_INPUTS];
     memcpy(moved, inputs, sizeof moved);
     moved[input] += step;
-    return (double)((formula_value(formula, moved, 0) - formula_value(formula, inputs, 0)) / (moved[input] - inputs[input]));
+    return (double)((formula_value(formula, moved, 0) - formula_value(formula, inputs, 0)) /
+                    (moved[input] - inputs[input]));
 }
 
 static void jacobians_match_differences(void **state)
@@ -46,9 +51,11 @@ static void jacobians_match_differences(void **state)
         Graph graph = {.arena = &arena};
         const Formula *formula = formula_random(2 + i % 3);
         const Node *node = node_of(&graph, formula);
-        const Node *leaves[] = {graph_leaf(&graph, OP_STATE, 0), graph_leaf(&graph, OP_STATE, 1), graph_leaf(&graph, OP_STATE, 2)};
+        const Node *leaves[] = {graph_leaf(&graph, OP_STATE, 0), graph_leaf(&graph, OP_STATE, 1),
+                                graph_leaf(&graph, OP_STATE, 2)};
         Matrix slopes = {0};
-        assert_true(jacobian(&graph, (NodeList){.items = &node, .count = 1}, (NodeList){.items = leaves, .count = 3}, &slopes));
+        assert_true(
+            jacobian(&graph, (NodeList){.items = &node, .count = 1}, (NodeList){.items = leaves, .count = 3}, &slopes));
         double inputs[] = {6 * random_share() - 3, random_share() - 0.5, 4 * random_share() - 1};
         double value = 0;
         double tolerance = 0;
@@ -110,17 +117,20 @@ static void bounds_hold_every_value(void **state)
         Range ranges[FORMULA_INPUTS];
         for (size_t input = 0; input < FORMULA_INPUTS; input++) {
             double low = 4 * random_share() - 2;
-            ranges[input] = (Range){graph_constant(&graph, low), graph_constant(&graph, low + 2 * pow(random_share(), 3))};
+            ranges[input] =
+                (Range){graph_constant(&graph, low), graph_constant(&graph, low + 2 * pow(random_share(), 3))};
         }
         Range bounds = enclose(&(Encloser){.graph = &graph, .of_input = given_range, .context = ranges}, node);
         for (int k = 0; k < 10; k++) {
             double inputs[FORMULA_INPUTS];
             for (size_t input = 0; input < FORMULA_INPUTS; input++)
-                inputs[input] = ranges[input].low->value + random_share() * (ranges[input].high->value - ranges[input].low->value);
+                inputs[input] =
+                    ranges[input].low->value + random_share() * (ranges[input].high->value - ranges[input].low->value);
             double value = value_at(node, inputs);
             double slack = 1e-12 * (1 + fabs(value));
             if (value < bounds.low->value - slack || value > bounds.high->value + slack)
-                fail_msg("%s is %g, outside %g to %g", formula_text(formula), value, bounds.low->value, bounds.high->value);
+                fail_msg("%s is %g, outside %g to %g", formula_text(formula), value, bounds.low->value,
+                         bounds.high->value);
             judged += isfinite(value) && isfinite(bounds.low->value) && isfinite(bounds.high->value);
         }
     }

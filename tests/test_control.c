@@ -180,6 +180,7 @@ static void a_method_that_cannot_serve_names_those_that_can(void **state)
     check_refused("model = \"ornstein_uhlenbeck\"; duration = 1;", "noise needs a fixed step");
     check_refused("equations = \"state x = 0; next x = x + 1\"; duration = 1; dt = 1; method = \"adaptive\";", "a map");
     check_refused("equations = \"state x = 0; event e when uniform() < x\"; duration = 1;", "a new random draw");
+    check_refused("equations = \"noise xi; state x = 0; event e when t > 1 do x = xi\"; duration = 2;", "noise needs");
     check_refused("model = \"lif\"; duration = 1; method = \"rk4\";", "rk4 needs a step");
     check_refused("model = \"lif\"; duration = 1; precision = \"single\"; tolerance = 1e-9;", "at least 1e-07");
     good_plan("model = \"ornstein_uhlenbeck\"; duration = 1; set = { sigma = 0; };");

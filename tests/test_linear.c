@@ -40,7 +40,8 @@ static void gates_are_exact_under_a_clamp(void **state)
                    "state q = 1; q' = -q^2",
                    "duration = 2; dt = 0.5;");
     double m = 0;
-    for (double V = -80; V < 0; V += 60) {
+    for (int step = 0; step < 2; step++) {
+        double V = -80 + 60 * step;
         double rate = exp(V / 20) + 0.5 * exp(-V / 40);
         m += (exp(V / 20) / rate - m) * -expm1(-rate);
     }

@@ -202,7 +202,7 @@ const Sheet *sheet_read(Arena *arena, const Source *source, Diagnostics *diagnos
         if (!is_blank(line_at(source, at)))
             PUSH(arena, sheet->rows, (uint32_t)at);
     Span pattern = NOWHERE;
-    if (!find_pattern(sheet, &pattern))
+    if (!find_pattern(sheet, &pattern) || !sheet->rows.items)
         return NULL;
     size_t first = first_data_row(sheet, pattern);
     drop_margin(sheet, first);

@@ -33,6 +33,16 @@ static const Node *crosses_zero(Graph *graph, Range range)
                  graph_positive(graph, range.high));
 }
 
+// Even at one end, where zero's sign says nothing of the values beside it.
+static const Node *reaches_zero(Graph *graph, Range range)
+{
+    const Node *zero = graph_constant(graph, 0);
+    if (range.low == range.high)
+        return zero;
+    const Node *holds = APPLY(graph, OP_AND, APPLY(graph, OP_LESS_EQUAL, range.low, zero), APPLY(graph, OP_LESS_EQUAL, zero, range.high));
+    return APPLY(graph, OP_AND, holds, APPLY(graph, OP_LESS, range.low, range.high));
+}
+
 // For an operation that is monotone in each of its one or two arguments.
 static Range corners(Graph *graph, const Node *node, Range a, Range b)
 {
@@ -78,7 +88,7 @@ static Range wave(Graph *graph, const Node *node, Range angle)
 
 static Range remainder_of(Graph *graph, const Node *node, Range a, Range b)
 {
-    Range quotient = corners(graph, &(Node){.op = OP_DIVIDE}, a, b);
+    Range quotient = range_if(graph, reaches_zero(graph, b), between(graph, -INFINITY, INFINITY), corners(graph, &(Node){.op = OP_DIVIDE}, a, b));
     const Node *one_period =
         APPLY(graph, OP_EQUAL, APPLY(graph, OP_FLOOR, quotient.low), APPLY(graph, OP_FLOOR, quotient.high));
     one_period =
@@ -120,6 +130,22 @@ static Range logic(Graph *graph, const Node *node, Range a, Range b)
     return (Range){APPLY(graph, op, a.low, b.low), APPLY(graph, op, a.high, b.high)};
 }
 
+// Where a range passes the edge of a function's domain, anything may change.
+static Range within_domain(Graph *graph, const Node *node, Range a, Range b)
+{
+    Op op = node->op;
+    bool is_angle = op == OP_ASIN || op == OP_ACOS;
+    const Node *edge = graph_constant(graph, is_angle || op == OP_LOG1P ? -1 : 0);
+    const Node *passes =
+        APPLY(graph, OP_AND, APPLY(graph, OP_LESS, a.low, edge), APPLY(graph, OP_LESS_EQUAL, edge, a.high));
+    edge = graph_constant(graph, 1);
+    if (is_angle)
+        passes =
+            APPLY(graph, OP_OR, passes,
+                  APPLY(graph, OP_AND, APPLY(graph, OP_LESS_EQUAL, a.low, edge), APPLY(graph, OP_LESS, edge, a.high)));
+    return range_if(graph, passes, between(graph, -INFINITY, INFINITY), corners(graph, node, a, b));
+}
+
 static Range operation(Graph *graph, const Node *node, const Range args[MAX_ARGS])
 {
     Range a = args[0];
@@ -139,12 +165,15 @@ static Range operation(Graph *graph, const Node *node, const Range args[MAX_ARGS
         a = size_of(graph, a);
         return (Range){graph_multiply(graph, a.low, a.low), graph_multiply(graph, a.high, a.high)};
     case OP_DIVIDE:
-        return range_if(graph, crosses_zero(graph, b), between(graph, -INFINITY, INFINITY), corners(graph, node, a, b));
-    case OP_POWER: {
-        Range ends = corners(graph, node, a, b);
-        return range_if(graph, crosses_zero(graph, a),
-                        joined(graph, ends, corners(graph, node, between(graph, 0, 0), b)), ends);
-    }
+        return range_if(graph, reaches_zero(graph, b), between(graph, -INFINITY, INFINITY), corners(graph, node, a, b));
+    case OP_POWER:
+    case OP_SQRT:
+    case OP_LOG:
+    case OP_LOG10:
+    case OP_LOG1P:
+    case OP_ASIN:
+    case OP_ACOS:
+        return within_domain(graph, node, a, b);
     case OP_ABS:
         return size_of(graph, a);
     case OP_COSH:

@@ -21,9 +21,9 @@ const Node *rewrite(Rewriter *rewriter, const Node *node)
 
 NodeList rewrite_all(Rewriter *rewriter, NodeList nodes)
 {
-    NodeList results = {0};
-    FOR_EACH(node, nodes)
-        PUSH(rewriter->graph->arena, results, rewrite(rewriter, *node));
+    NodeList results = {NEW_ARRAY(rewriter->graph->arena, const Node *, nodes.count), nodes.count, nodes.count};
+    for (size_t i = 0; i < nodes.count; i++)
+        results.items[i] = rewrite(rewriter, nodes.items[i]);
     return results;
 }
 

@@ -275,12 +275,13 @@ static const Node *call_builtin(Resolver *resolver, const Frame *frame, const Ex
             call.per_step |= frame->owner->kind == DECLARE_PARAMETER && !node_is_fixed(*arg);
         call.draw = number_draw(resolver, frame);
     }
-    if (builtin.op == OP_DELAY && (args.items[0]->varies & VARIES_DRAW))
+    bool is_delay = builtin.op == OP_DELAY && args.items;
+    if (is_delay && (args.items[0]->varies & VARIES_DRAW))
         return mistake(resolver, expr, "noise and draws have no history; keep the value in a state, and delay that");
-    if (builtin.op == OP_DELAY && !args.items[1]->varies && !(args.items[1]->value >= 0))
+    if (is_delay && !args.items[1]->varies && !(args.items[1]->value >= 0))
         return mistake(resolver, expr->args.items[1], "a delay cannot be negative");
     const Node *node = builtin.build(&call, builtin.op);
-    return same_text(expr->name, "pulse") || builtin.op == OP_DELAY ? check_time_use(resolver, frame, expr, node)
+    return same_text(expr->name, "pulse") || is_delay ? check_time_use(resolver, frame, expr, node)
                                                                     : node;
 }
 

@@ -103,7 +103,7 @@ static Drawing draw_curve(Plot *base)
             bin->low = bin->mean - sqrt(bin->squares / bin->count);
             bin->high = 2 * bin->mean - bin->low;
         }
-        bin->mean = bin->count ? bin->mean : NAN;
+        bin->mean = bin->count > 0 ? bin->mean : NAN;
         extend(&x, bin->x);
         extend(&y, bin->low);
         extend(&y, bin->high);

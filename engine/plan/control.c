@@ -47,6 +47,17 @@ static bool refuse(Planner *planner, const Declaration *declaration, const char 
                         method_name(experiment->method), what);
 }
 
+static bool reacts_to_noise(Planner *planner)
+{
+    Ordering ordering = {0};
+    FOR_EACH(assignment, planner->plan->stages[STAGE_REACT])
+        ordering_add(planner->arena, &ordering, assignment->value);
+    FOR_EACH(node, ordering.nodes)
+        if ((*node)->op == OP_NOISE)
+            return true;
+    return false;
+}
+
 // A draw in an event's actions is made once for each event, so it needs no step.
 static bool check_servable(Planner *planner)
 {
@@ -65,7 +76,7 @@ static bool check_servable(Planner *planner)
         FOR_EACH(assignment, planner->plan->stages[kind])
             if (assignment->value->varies & VARIES_DRAW)
                 return refuse(planner, assignment->name ? model_find(&planner->model, assignment->name) : NULL, random);
-    return true;
+    return !reacts_to_noise(planner) || refuse(planner, model_first(&planner->model, DECLARE_NOISE), "noise");
 }
 
 static void assign_tuned(Planner *planner, StageKind kind, NodeList values)

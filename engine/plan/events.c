@@ -5,7 +5,7 @@ typedef struct {
     Planner *planner;
     NodeList values; // of the states, after the actions so far
     Rewriter reading;
-    NodeList held; // whether each state drops what is done to it
+    const Node **held; // whether each state drops what is done to it
     NodeList logged_values;
 } Reaction;
 
@@ -33,7 +33,7 @@ static void act(Reaction *reaction, const Event *event, const Action *action)
     State *state = state_named(planner, action->target->name);
     const Node **value = &reaction->values.items[state->leaf->index];
     const Node *done =
-        APPLY(graph, OP_AND, event->fired, APPLY(graph, OP_NOT, reaction->held.items[state->leaf->index]));
+        APPLY(graph, OP_AND, event->fired, APPLY(graph, OP_NOT, reaction->held[state->leaf->index]));
     *value = graph_if(graph, done, current(reaction, part_of(planner, event, action->value)), *value);
     state->is_assigned = true;
     reaction->reading = (Rewriter){.graph = graph};
@@ -67,7 +67,7 @@ static void start_hold(Reaction *reaction, const Event *event, Pair hold)
                   graph_if(graph, event->fired, graph_constant(graph, 0), left.low)};
     assign_pair(planner, STAGE_REACT, hold, left);
     FOR_EACH(name, event->declaration->held) {
-        const Node **held = &reaction->held.items[state_named(planner, (*name)->name)->leaf->index];
+        const Node **held = &reaction->held[state_named(planner, (*name)->name)->leaf->index];
         *held = APPLY(graph, OP_OR, *held, APPLY(graph, OP_AND, event->fired, graph_positive(graph, length)));
     }
 }
@@ -137,7 +137,7 @@ static Memory *begin_events(Reaction *reaction)
         }
         FOR_EACH(name, (*next)->held) {
             State *state = state_named(planner, (*name)->name);
-            const Node **dropping = &reaction->held.items[state->leaf->index];
+            const Node **dropping = &reaction->held[state->leaf->index];
             state->held = APPLY(graph, OP_OR, state->held, event.holding);
             *dropping = APPLY(graph, OP_OR, *dropping, lasts(graph, hold_left(planner, *hold)));
         }
@@ -180,8 +180,9 @@ bool plan_events(Planner *planner)
 {
     Graph *graph = planner->graph;
     Reaction reaction = {.planner = planner, .values = state_leaves(planner), .reading = {.graph = graph}};
-    FOR_EACH(state, planner->states)
-        PUSH(planner->arena, reaction.held, graph_constant(graph, 0));
+    reaction.held = NEW_ARRAY(planner->arena, const Node *, planner->states.count);
+    for (size_t i = 0; i < planner->states.count; i++)
+        reaction.held[i] = graph_constant(graph, 0);
     Memory *memories = begin_events(&reaction);
     if (!find_logged(&reaction))
         return false;

@@ -44,9 +44,10 @@ static NodeList states_at(Graph *graph, double dt, NodeList states, const Row *r
 
 NodeList state_leaves(const Planner *planner)
 {
-    NodeList leaves = {0};
-    FOR_EACH(state, planner->states)
-        PUSH(planner->arena, leaves, state->leaf);
+    size_t count = planner->states.count;
+    NodeList leaves = {NEW_ARRAY(planner->arena, const Node *, count), count, count};
+    for (size_t i = 0; i < count; i++)
+        leaves.items[i] = planner->states.items[i].leaf;
     return leaves;
 }
 

@@ -44,11 +44,11 @@ static const Number *product(const Matrices *matrices, const Number *a, double f
     Number *right = NEW_ARRAY(matrices->scratch, Number, size * size);
     for (size_t at = 0; at < size * size; at++)
         right[at] = multiply_add(matrices->graph, (Number){factor, NULL}, b[at],
-                                 (Number){at % (size + 1) ? 0 : diagonal, NULL});
+                                 (Number){size && at / size == at % size ? diagonal : 0, NULL});
     if (!a)
         return right;
     Number *result = NEW_ARRAY(matrices->scratch, Number, size * size);
-    for (size_t at = 0; at < size * size; at++) {
+    for (size_t at = 0; size && at < size * size; at++) {
         size_t row = at / size * size;
         for (size_t column = 0; (a[at].node || a[at].value != 0) && column < size; column++)
             result[row + column] =

@@ -246,7 +246,7 @@ bool rush_larsen_step(Planner *planner, NodeList derivatives, NodeList *stepped)
         NodeList held = {0};
         if (!step_system(planner, others, &held))
             return false;
-        for (size_t i = 0; i < held.count; i++)
+        for (size_t i = 0; i < held.count && i < unheld.count; i++)
             if (held.items[i] != unheld.items[i] && held.items[i] != planner->states.items[i].leaf)
                 stepped->items[i] = graph_if(graph, event->holding, held.items[i], stepped->items[i]);
     }

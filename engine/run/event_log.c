@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { LEAST_CAPACITY = 1 << 20, BLOCK_ROWS = 1 << 16, RADIX_BITS = 11 };
+enum { LEAST_WORDS = 1 << 21, BLOCK_ROWS = 1 << 16, RADIX_BITS = 11 };
 enum { COLUMN_TIME, COLUMN_POPULATION, COLUMN_ELEMENT, COLUMN_EVENT, COLUMN_VALUES };
 
 struct EventLog {
@@ -54,7 +54,7 @@ EventLog *event_log_new(Arena *arena, Device *device, const Experiment *experime
     size_t value_bytes = population->logged_values.count * precision_bytes(experiment->precision);
     *log = (EventLog){.device = device, .experiment = experiment, .part = part, .words = 2 + (value_bytes + 7) / 8};
     if (population->logged.count) {
-        log->capacity = capacity ? capacity : MAX(2 * LEAST_CAPACITY / log->words, MIN((size_t)part.count, 1 << 24));
+        log->capacity = capacity ? capacity : MAX(LEAST_WORDS / log->words, MIN((size_t)part.count, 1 << 24));
         describe_columns(arena, log);
     }
     log->buffer = device_buffer(device, log->capacity * log->words * sizeof(uint64_t));
@@ -166,7 +166,7 @@ static void fill_batch(EventLog *log, const uint64_t *entries)
         ((double *)columns[COLUMN_ELEMENT].values)[row] = (double)(log->part.first + (int64_t)(entry[1] >> 32));
         ((double *)columns[COLUMN_EVENT].values)[row] = (uint32_t)entry[1];
     }
-    for (size_t i = COLUMN_VALUES; entries && i < log->batch.columns.count; i++)
+    for (size_t i = COLUMN_VALUES; i < log->batch.columns.count; i++)
         columns[i].values =
             (const char *)(entries + 2) + (i - COLUMN_VALUES) * precision_bytes(log->experiment->precision);
 }
@@ -179,7 +179,8 @@ bool event_log_flush(EventLog *log, bool last, BatchTaker *take, void *context)
     log->count = 0;
     for (size_t first = 0; take && (first < count || (last && !log->has_begun)); first += BLOCK_ROWS) {
         log->batch.rows = (int64_t)MIN(BLOCK_ROWS, count - first);
-        fill_batch(log, count ? log->waiting + first * log->words : NULL);
+        if (count)
+            fill_batch(log, log->waiting + first * log->words);
         log->has_begun = true;
         if (!take(context, &log->batch))
             return false;

@@ -135,7 +135,7 @@ static bool keep_launch(Loop *loop, LaunchStatus status, int64_t steps, bool *ke
     *kept = status.logged <= capacity;
     if (*kept) {
         double added = status.logged - driver->logged;
-        loop->log_steps = added ? (double)steps * capacity / (2.5 * added) : 4 * loop->log_steps;
+        loop->log_steps = added > 0 ? (double)steps * capacity / (2.5 * added) : 4 * loop->log_steps;
         driver->logged = status.logged;
         return true;
     }

@@ -67,11 +67,11 @@ def hodgkin_huxley(bench: Bench) -> bool:
 def lorenz(bench: Bench) -> bool:
     size = f"sweep.rho.count={1 << (23 if bench.device == 'gpu' else 20)}"
     print(f"\nLorenz, {size}")
-    ends = []
+    ends: list[list[float]] = []
     for name, method in (("rk4", ()), ("adaptive", ADAPTIVE)):
         show(name, bench.loop("lorenz.cfg", size, *method))
         bench.simrun("lorenz.cfg", "sweep.rho.count=1000", "format=csv", *method)
         ends.append(bench.measured("x_end"))
     gap = max(abs(a - b) for a, b in zip(*ends, strict=True))
     print(f"  the two differ by at most {gap:.1e}")
-    return gap < 1e-2
+    return bool(gap < 1e-2)
