@@ -87,7 +87,7 @@ INLINE void move_within(Element *moved, const Step *step, const Element *element
     set_time_within(moved, step, element, share);
 }
 
-enum { WATCH_SWITCHES, WATCH_STRIDES, WATCH_REACH, WATCHES };
+enum { WATCH_SWITCHES, WATCH_CHANGES, WATCH_STRIDES, WATCH_REACH, WATCHES };
 
 INLINE real watched(const Element *element, real until, int what)
 {
@@ -96,23 +96,37 @@ INLINE real watched(const Element *element, real until, int what)
     return results[what];
 }
 
-// Finds the two neighbouring times between which the first switch lies, by halving in their bits.
-INLINE void land_on_switch(Step *step, const Element *element, Limits limits, truth going)
+// Ends the step at the first time by `until` where `what` holds, found by halving in the bits of the time.
+INLINE void land_on_first(Step *step, const Element *element, Limits limits, truth lanes, real until, int what)
 {
-    const truth switches = going && watched(element, step->end.high, WATCH_SWITCHES) != 0;
-    if (!any_lane(switches))
-        return;
-    bits high = bits_of(step->end.high);
+    bits high = bits_of(until);
     bits low = min(bits_of(fmax(element->state[TIME], limits.duration * LITERAL(0x1p-80))), high - 1);
-    while (any_lane(switches && high - low > 1)) {
+    while (any_lane(lanes && high - low > 1)) {
         const bits middle = low + ((high - low + 1) >> 1);
-        const truth passed = watched(element, real_from_bits(middle), WATCH_SWITCHES) != 0 || middle == high;
+        const truth passed = watched(element, real_from_bits(middle), what) != 0 || middle == high;
         high = passed ? middle : high;
         low = passed ? low : middle;
     }
-    step->end = time_if(switches, (Time){real_from_bits(high), 0}, step->end);
-    step->latest = choose(switches, real_from_bits(low), step->latest);
-    step->lands = step->lands || switches;
+    step->end = time_if(lanes, (Time){real_from_bits(high), 0}, step->end);
+    step->latest = choose(lanes, real_from_bits(low), step->latest);
+    step->lands = step->lands || lanes;
+}
+
+// Bounds can be too wide to rule a switch out, as for sin(t)^2 + cos(t)^2 > 1.000001. Such a false alarm may not hold
+// the step below this share of the run.
+#define FALSE_ALARM_SHARE LITERAL(0x1p-17)
+
+INLINE void land_on_switch(Step *step, const Element *element, Limits limits, truth going)
+{
+    const real least_end = fmin(step->end.high, fused(limits.duration, FALSE_ALARM_SHARE, element->state[TIME]));
+    const truth switches = going && watched(element, step->end.high, WATCH_SWITCHES) != 0;
+    if (!any_lane(switches))
+        return;
+    land_on_first(step, element, limits, switches, step->end.high, WATCH_SWITCHES);
+    const truth held_back =
+        switches && step->end.high < least_end && watched(element, step->end.high, WATCH_CHANGES) == 0;
+    if (any_lane(held_back))
+        land_on_first(step, element, limits, held_back, least_end, WATCH_CHANGES);
 }
 
 INLINE void end_after(Step *step, const Element *element, truth lanes, real length)

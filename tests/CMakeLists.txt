@@ -2,7 +2,8 @@ add_library(test_support STATIC support.c formula.c)
 target_link_libraries(test_support PUBLIC engine PkgConfig::CMOCKA)
 
 # The tests keep their compiled programs to themselves.
-set(TEST_ENVIRONMENT "XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache;POCL_WORK_GROUP_SPECIALIZATION=0")
+set(SIMRUN_TEST_CACHE ${CMAKE_CURRENT_BINARY_DIR}/cache CACHE PATH "Where the tests keep compiled programs")
+set(TEST_ENVIRONMENT "XDG_CACHE_HOME=${SIMRUN_TEST_CACHE};POCL_WORK_GROUP_SPECIALIZATION=0")
 
 file(GLOB C_TESTS CONFIGURE_DEPENDS test_*.c)
 foreach(source IN LISTS C_TESTS)

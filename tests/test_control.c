@@ -46,6 +46,8 @@ static void no_stimulus_is_skipped_however_it_is_spelt(void **state)
         {"tanh(50*(t - 900)) - tanh(50*(t - 900.5))", 1},
         {"t > last and t < last + 0.5", 0.5},
         {"clock > 222 and clock < 222.5", 0.5},
+        {"pulse(500, 1) + (t*t - t*(t + 1e-9) > 1e-9)", 1},
+        {"sin(t - 5)/(t - 5)*(abs(t - 5) < pi)", 3.703874104},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         Outcome outcome = run_text(
@@ -179,7 +181,8 @@ static void a_method_that_cannot_serve_names_those_that_can(void **state)
     check_refused("model = \"ornstein_uhlenbeck\"; duration = 1; method = \"stiff\";", "cannot serve noise; use euler");
     check_refused("model = \"ornstein_uhlenbeck\"; duration = 1;", "noise needs a fixed step");
     check_refused("equations = \"state x = 0; next x = x + 1\"; duration = 1; dt = 1; method = \"adaptive\";", "a map");
-    check_refused("equations = \"state x = 0; event e when uniform() < x\"; duration = 1;", "a new random draw");
+    check_refused("equations = \"state x = 0; event e when uniform() < x do x = 1\"; duration = 1;",
+                  "a new random draw");
     check_refused("equations = \"noise xi; state x = 0; event e when t > 1 do x = xi\"; duration = 2;", "noise needs");
     check_refused("model = \"lif\"; duration = 1; method = \"rk4\";", "rk4 needs a step");
     check_refused("model = \"lif\"; duration = 1; precision = \"single\"; tolerance = 1e-9;", "at least 1e-07");

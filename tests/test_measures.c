@@ -61,6 +61,14 @@ static void every_measure_is_right_under_every_stepping(void **state)
     }
 }
 
+static void a_measure_of_the_solvers_own_error_does_not_slow_it(void **state)
+{
+    Outcome outcome = run_text("equations = \"state x = 1; state y = 0; x' = y; y' = -x\"; duration = 100; measure = { "
+                               "drift = \"max(abs(x^2 + y^2 - 1))\"; };");
+    assert_in_range(outcome.report.steps, 1, 3000);
+    check_near(cell(&outcome.measures, 0, "drift"), 0, 1e-4, "the drift");
+}
+
 static void single_precision_lasts_a_hundred_million_steps(void **state)
 {
     Outcome outcome = run_text("equations = \"state x = -65.1; wave = x + pulse(0, 0.25, 1); event tick when "
@@ -165,6 +173,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_measure_is_right_under_every_stepping),
+        cmocka_unit_test(a_measure_of_the_solvers_own_error_does_not_slow_it),
         cmocka_unit_test(single_precision_lasts_a_hundred_million_steps),
         cmocka_unit_test(reductions_are_right_for_any_shape_of_run),
         cmocka_unit_test(a_failed_element_leaves_reductions_and_measures),

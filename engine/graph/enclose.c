@@ -39,7 +39,8 @@ static const Node *reaches_zero(Graph *graph, Range range)
     const Node *zero = graph_constant(graph, 0);
     if (range.low == range.high)
         return zero;
-    const Node *holds = APPLY(graph, OP_AND, APPLY(graph, OP_LESS_EQUAL, range.low, zero), APPLY(graph, OP_LESS_EQUAL, zero, range.high));
+    const Node *holds = APPLY(graph, OP_AND, APPLY(graph, OP_LESS_EQUAL, range.low, zero),
+                              APPLY(graph, OP_LESS_EQUAL, zero, range.high));
     return APPLY(graph, OP_AND, holds, APPLY(graph, OP_LESS, range.low, range.high));
 }
 
@@ -88,7 +89,8 @@ static Range wave(Graph *graph, const Node *node, Range angle)
 
 static Range remainder_of(Graph *graph, const Node *node, Range a, Range b)
 {
-    Range quotient = range_if(graph, reaches_zero(graph, b), between(graph, -INFINITY, INFINITY), corners(graph, &(Node){.op = OP_DIVIDE}, a, b));
+    Range quotient = range_if(graph, reaches_zero(graph, b), between(graph, -INFINITY, INFINITY),
+                              corners(graph, &(Node){.op = OP_DIVIDE}, a, b));
     const Node *one_period =
         APPLY(graph, OP_EQUAL, APPLY(graph, OP_FLOOR, quotient.low), APPLY(graph, OP_FLOOR, quotient.high));
     one_period =
@@ -176,6 +178,8 @@ static Range operation(Graph *graph, const Node *node, const Range args[MAX_ARGS
         return within_domain(graph, node, a, b);
     case OP_ABS:
         return size_of(graph, a);
+    case OP_EXPREL: // which is NaN at infinity
+        return corners(graph, node, (Range){a.low, APPLY(graph, OP_MIN, a.high, graph_constant(graph, 1e30))}, b);
     case OP_COSH:
         return corners(graph, node, size_of(graph, a), b);
     case OP_SIN:

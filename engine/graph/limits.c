@@ -156,7 +156,8 @@ static const Node *regular_series(const Zero *zero, const Node *factor, int *ord
     const Node *miss = APPLY(graph, OP_ABS, graph_subtract(graph, graph_multiply(graph, series, power), factor));
     const Node *rounding = graph_scale(graph, 4 * zero->epsilon, rounding_scale(graph, factor));
     const Node *near = APPLY(graph, OP_OR, APPLY(graph, OP_NOT, power), APPLY(graph, OP_LESS_EQUAL, miss, rounding));
-    return APPLY(graph, OP_IF, near, series, graph_divide(graph, factor, power));
+    return graph_node(graph, OP_IF, LIMIT_GUARD,
+                      (const Node *[MAX_ARGS]){near, series, graph_divide(graph, factor, power)});
 }
 
 // A vanishing factor over z^order, or NULL where it has no such form.

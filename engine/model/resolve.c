@@ -281,8 +281,7 @@ static const Node *call_builtin(Resolver *resolver, const Frame *frame, const Ex
     if (is_delay && !args.items[1]->varies && !(args.items[1]->value >= 0))
         return mistake(resolver, expr->args.items[1], "a delay cannot be negative");
     const Node *node = builtin.build(&call, builtin.op);
-    return same_text(expr->name, "pulse") || is_delay ? check_time_use(resolver, frame, expr, node)
-                                                                    : node;
+    return same_text(expr->name, "pulse") || is_delay ? check_time_use(resolver, frame, expr, node) : node;
 }
 
 static const Node *call_declared(Resolver *resolver, const Frame *frame, const Expr *expr, const Declaration *function,

@@ -32,8 +32,7 @@ static void act(Reaction *reaction, const Event *event, const Action *action)
     Graph *graph = planner->graph;
     State *state = state_named(planner, action->target->name);
     const Node **value = &reaction->values.items[state->leaf->index];
-    const Node *done =
-        APPLY(graph, OP_AND, event->fired, APPLY(graph, OP_NOT, reaction->held[state->leaf->index]));
+    const Node *done = APPLY(graph, OP_AND, event->fired, APPLY(graph, OP_NOT, reaction->held[state->leaf->index]));
     *value = graph_if(graph, done, current(reaction, part_of(planner, event, action->value)), *value);
     state->is_assigned = true;
     reaction->reading = (Rewriter){.graph = graph};

@@ -1,5 +1,6 @@
 // What an error-controlled step must not pass unseen. Whatever hangs on time alone is bounded over the step before
 // it is tried, by interval arithmetic. Whatever hangs on the moving states is followed through the step afterwards.
+#include "graph/limits.h"
 #include "plan/planner.h"
 
 #include <math.h>
@@ -8,6 +9,7 @@
 static const double EXPONENT_REACH = 36;
 static const double EXPONENT_STRIDE = 4;
 static const double ANGLE_STRIDE = 1.5;
+static const double KINK_TOLERANCES = 10;
 
 enum { ON_TIME = 1, ON_MOTION = 2 };
 
@@ -17,7 +19,9 @@ typedef struct {
     Map hangs_on;
     Map seen;
     Encloser over_step;
-    const Node *switches;
+    const Node *switches; // may change within the step
+    const Node *changes;  // differs between its ends
+    Rewriter at_end;
     const Node *strides;
     NodeList levels;
     NodeList crossings;
@@ -38,19 +42,21 @@ static unsigned hangs_on(Watch *watch, const Node *node)
 }
 
 // What stays the same so long as the node is smooth, or NULL if it always is.
-static const Node *level_of(Graph *graph, const Node *node)
+// A kink's level changes `beside` it.
+static const Node *level_of(Graph *graph, const Node *node, double beside)
 {
     const Node *a = node->args[0];
     switch (node->op) {
     case OP_IF:
     case OP_NOT:
         return graph_truth(graph, a);
-    case OP_ABS:
     case OP_ATAN2:
         return graph_positive(graph, a);
+    case OP_ABS:
+        return graph_positive(graph, graph_shift(graph, a, beside));
     case OP_MIN:
     case OP_MAX:
-        return APPLY(graph, OP_LESS, a, node->args[1]);
+        return APPLY(graph, OP_LESS, graph_shift(graph, a, beside), node->args[1]);
     case OP_MOD:
         return APPLY(graph, OP_FLOOR, graph_divide(graph, a, node->args[1]));
     case OP_TABLE:
@@ -85,6 +91,9 @@ static void add_level(Watch *watch, const Node *level, bool if_moving)
     if (hangs == ON_TIME) {
         Range range = enclose(&watch->over_step, level);
         watch->switches = APPLY(graph, OP_OR, watch->switches, APPLY(graph, OP_LESS, range.low, range.high));
+        const Node *later = rewrite(&watch->at_end, level);
+        watch->changes = APPLY(graph, OP_OR, watch->changes,
+                               graph_positive(graph, APPLY(graph, OP_ABS, graph_subtract(graph, later, level))));
         return;
     }
     PUSH(graph->arena, watch->levels, level);
@@ -121,13 +130,22 @@ static void add_stride(Watch *watch, const Node *node)
     watch->strides = APPLY(graph, OP_MAX, watch->strides, graph_subtract(graph, range.high, range.low));
 }
 
-// Error control finds a kink in a derivative by itself, and many come and go with the last bit of a state.
+static const Node *without_guard(Rewriter *rewriter, const Node *node, const Node *const args[MAX_ARGS])
+{
+    return node->op == OP_IF && node->index == LIMIT_GUARD ? args[2] : graph_rebuild(rewriter->graph, node, args);
+}
+
+// Error control finds a kink in a derivative by itself. Other kinks in the states are followed from just beside, since
+// one such as abs(energy - start) comes and goes with the solver's own error.
 static void survey(Watch *watch, NodeList roots, bool with_kinks)
 {
-    Ordering ordering = ordering_of(watch->graph->arena, roots);
+    Ordering ordering =
+        ordering_of(watch->graph->arena, rewrite_all(&(Rewriter){.graph = watch->graph, .rule = without_guard}, roots));
     FOR_EACH(next, ordering.nodes) {
         const Node *node = *next;
-        const Node *level = node_is_fixed(node) ? NULL : level_of(watch->graph, node);
+        double beside =
+            hangs_on(watch, node) & ON_MOTION ? -KINK_TOLERANCES * watch->planner->experiment->tolerance : 0;
+        const Node *level = node_is_fixed(node) ? NULL : level_of(watch->graph, node, beside);
         if (level)
             add_level(watch, level, node->op != OP_TABLE && (with_kinks || op_has(node->op, TRAIT_JUMPS)));
         if (hangs_on(watch, node) & ON_TIME)
@@ -169,11 +187,15 @@ void plan_watch(Planner *planner, NodeList derivatives)
                    .graph = graph,
                    .over_step = {.graph = graph, .of_input = over_step, .context = planner},
                    .switches = graph_constant(graph, 0),
+                   .changes = graph_constant(graph, 0),
+                   .at_end = {.graph = graph},
                    .strides = graph_constant(graph, 0)};
+    rewrite_as(&watch.at_end, time_leaf(planner), graph_leaf(graph, OP_GIVEN, 0));
     survey(&watch, rewrite_all(&planner->now, planner->watched), true);
     survey(&watch, derivatives, false);
     planner->plan->has_switches = !node_is(watch.switches, 0);
     assign_result(planner, STAGE_WATCH, NULL, watch.switches);
+    assign_result(planner, STAGE_WATCH, NULL, watch.changes);
     assign_result(planner, STAGE_WATCH, NULL, watch.strides);
     assign_result(planner, STAGE_WATCH, NULL, history_reach(planner));
     Margins *margins = &planner->plan->margins;
