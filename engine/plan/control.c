@@ -5,8 +5,8 @@
 
 #include <math.h>
 
-// Control finds the right first step within a few tries, from above or below. What it must follow through the steps,
-// it can come to know only from below.
+// Control finds the right first step within a few tries, from above or below. What it must follow through the
+// steps it can come to know only from below, and a delay that starts at 0 has no history for the first.
 static const double FIRST_STEP_SHARE = 0x1p-5;
 static const double FIRST_SURVEYED_SHARE = 0x1p-17;
 
@@ -143,7 +143,7 @@ bool plan_control(Planner *planner)
     assign_tuned(planner, STAGE_SLOPES, derivatives);
     plan_watch(planner, derivatives);
     plan->slots[SLOT_STATE].items[plan->first_control + CONTROL_STEP].initial =
-        graph_constant(planner->graph, experiment->duration * (plan->stages[STAGE_MARGINS].count ? FIRST_SURVEYED_SHARE
+        graph_constant(planner->graph, experiment->duration * (plan->stages[STAGE_MARGINS].count || plan->history.words ? FIRST_SURVEYED_SHARE
                                                                                                  : FIRST_STEP_SHARE));
     if (experiment->method == METHOD_STIFF || experiment->may_turn_stiff)
         plan->can_be_stiff = plan_factoring(planner, derivatives);

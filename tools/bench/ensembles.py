@@ -4,7 +4,7 @@ import math
 import statistics
 import subprocess
 
-from .harness import BENCH, REPEATS, Bench, installed, show
+from .harness import BENCH, REPEATS, Bench, PeerError, installed, show
 
 PEERS = {"cpu": ("brian2", "jax"), "gpu": ("cubie", "jax")}
 SIZES = {"cpu": (302, 30002), "gpu": (302, 30002, 1048576)}
@@ -26,7 +26,11 @@ def compare_with_peers(bench: Bench, cells: int) -> bool:
     voltages = bench.measured("last")
     agreed = True
     for name in installed(*PEERS[bench.device]):
-        theirs, their_voltages = bench.peer(name, str(cells))
+        try:
+            theirs, their_voltages = bench.peer(name, str(cells))
+        except PeerError as failure:
+            print(failure)
+            continue
         gaps = [abs(a - b) for a, b in zip(voltages, their_voltages, strict=True) if math.isfinite(b)]
         share = sum(gap <= AGREEMENT_MILLIVOLTS for gap in gaps) / cells
         agreed &= share >= AGREEING_SHARE

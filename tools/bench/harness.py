@@ -15,6 +15,10 @@ BENCH = Path(__file__).resolve().parent
 REPEATS = 5
 
 
+class PeerError(Exception):
+    """The benchmark says so, and goes on without that peer."""
+
+
 @dataclass
 class Timing:
     device: str
@@ -53,7 +57,9 @@ class Bench:
         out = self.scratch / "peer.json"
         env = os.environ | ({"JAX_PLATFORMS": "cpu"} if self.device == "cpu" else {})
         command = [sys.executable, str(BENCH / "peers.py"), name, str(out), *arguments]
-        subprocess.run(command, cwd=self.scratch, env=env, stdout=subprocess.DEVNULL, check=True)
+        run = subprocess.run(command, cwd=self.scratch, env=env, capture_output=True, text=True)
+        if run.returncode != 0:
+            raise PeerError(f"  {name} could not run: {run.stderr.strip().rpartition(chr(10))[2]}")
         result = json.loads(out.read_text())
         return result["loop"], result["values"]
 

@@ -3,7 +3,7 @@
 import math
 import subprocess
 
-from .harness import Bench, installed, show
+from .harness import Bench, PeerError, installed, show
 
 TOLERANCES = (1e-3, 1e-5, 1e-7, 1e-9)
 # The absolute tolerance over the relative one, since b stays below 1e-4.
@@ -46,7 +46,11 @@ def time_against_error(bench: Bench) -> bool:
         show(f"simrun at {tolerance:.0e}", seconds, None, f"error {error(values):.1e}")
     for peer in peers:
         for tolerance in TOLERANCES:
-            seconds, values = peer(bench, tolerance)
+            try:
+                seconds, values = peer(bench, tolerance)
+            except PeerError as failure:
+                print(failure)
+                break
             # Against our fastest run that is at least as accurate.
             beside = min((taken for taken, missed in ours if missed <= error(values)), default=None)
             show(f"{peer.__name__} at {tolerance:.0e}", seconds, beside, f"error {error(values):.1e}")
