@@ -78,6 +78,16 @@ INLINE real broken_slot(const Element *element)
     return broken;
 }
 
+// Whether there is none, which takes fewer operations to tell.
+INLINE truth is_sound(const Element *element)
+{
+    real zero = 0;
+#pragma unroll
+    for (int slot = 0; slot < CHECKED_SLOTS; slot++)
+        zero = fused(element->state[slot], 0, zero);
+    return zero == 0;
+}
+
 // A state's course through a step: its value at the start, its change, and three terms that vanish at both ends.
 INLINE real on_curve(real start, real change, real first, real second, real third, real share)
 {

@@ -6,7 +6,7 @@
 // A work-item's way through the samples. A row holds every column of one variable, then of the next.
 typedef struct {
     global scalar *row;
-    global scalar *partials; // NULL when a launch is gone over again
+    global scalar *partials; // from its own first block; NULL when a launch is gone over again
     global const uint *recorded;
     uint columns;
     uint first_column[BUNDLE];
@@ -14,6 +14,7 @@ typedef struct {
     int next; // this and the rest count steps into the launch
     int every;
     int last;
+    truth in_use[BUNDLE];
 } Recorder;
 
 INLINE void store_samples(const Recorder *recorder, const Element *element, long step, uint first, uint end)
@@ -40,10 +41,10 @@ INLINE void store_partials(Recorder *recorder, const Run *run, const size_t *at,
     const size_t blocks = run->stride * WIDTH / BLOCK;
     EACH_VECTOR(v) {
         real words[PARTIAL_WORDS];
-        partial_result(&elements[v], step, lanes_in_use(run, at[v]) && broken_slot(&elements[v]) < 0, words);
+        partial_result(&elements[v], step, recorder->in_use[v] && is_sound(&elements[v]), words);
 #pragma unroll
         for (int word = 0; word < PARTIAL_WORDS; word++) {
-            global scalar *place = recorder->partials + word * blocks + at[v] * WIDTH / BLOCK;
+            global scalar *place = recorder->partials + word * blocks + (at[v] - at[0]) * WIDTH / BLOCK;
             if (BLOCK == 1)
                 store_lanes(words[word], place);
             else if (at[v] * WIDTH % BLOCK == 0)
@@ -127,6 +128,7 @@ __attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void advance(RUN_PARAM
     size_t at[BUNDLE];
     EACH_VECTOR(v) {
         at[v] = group_first + v * GROUP + get_local_id(0);
+        recorder.in_use[v] = lanes_in_use(&run, at[v]);
         recorder.first_column[v] = records ? recorded_before(recorded, columns, at[v] * WIDTH) : 0;
         recorder.end_column[v] = records ? recorded_before(recorded, columns, (at[v] + 1) * WIDTH) : 0;
     }
@@ -142,7 +144,9 @@ __attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void advance(RUN_PARAM
         }
         recorder.row = samples + (size_t)first_row * OBSERVED * columns;
 #if PARTIAL_WORDS
-        recorder.partials = careful ? 0 : partials + (size_t)first_row * PARTIAL_WORDS * (run.stride * WIDTH / BLOCK);
+        recorder.partials = careful ? 0
+                                    : partials + (size_t)first_row * PARTIAL_WORDS * (run.stride * WIDTH / BLOCK) +
+                                          at[0] * WIDTH / BLOCK;
 #endif
         recorder.next = records || PARTIAL_WORDS ? first_sample : INT_MAX;
         for (int done = 0;;) {

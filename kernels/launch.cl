@@ -97,7 +97,7 @@ INLINE void log_events(Run *run, size_t at, const Element *element, const real *
         const truth fired = lanes && reactions[logged_events[event]] != 0;
         if (!any_lane(fired))
             continue;
-        const Lanes logs = {one_if(fired && broken_slot(element) < 0)};
+        const Lanes logs = {one_if(fired && is_sound(element))};
         const WholeLanes moments = {moment};
         EACH_LANE(lane) {
             if (logs.at[lane] == 0 || at * WIDTH + lane >= run->count || run->log_capacity == 0)

@@ -76,7 +76,9 @@ bool write_starter(Text *out, const char *model, Diagnostics *diagnostics)
     text_printf(out,
                 "};\n\n# A copy of the model for each value.\n# sweep = { %s = { from = 0; to = 1; count = 5; }; };\n\n"
                 "# By default, every state of up to 8 elements is recorded.\n"
-                "# record = { variables = [\"%s\"]; elements = \"all\"; };\n",
-                first_name(&population.model, DECLARE_PARAMETER), first_name(&population.model, DECLARE_STATE));
+                "# record = { variables = [\"%s\"]; elements = \"all\"; };\n\n"
+                "# A number for each element, which is plotted against a sweep.\n# measure = { top = \"max(%s)\"; };\n",
+                first_name(&population.model, DECLARE_PARAMETER), first_name(&population.model, DECLARE_STATE),
+                first_name(&population.model, DECLARE_STATE));
     return true;
 }

@@ -142,9 +142,9 @@ bool plan_control(Planner *planner)
     }
     assign_tuned(planner, STAGE_SLOPES, derivatives);
     plan_watch(planner, derivatives);
+    bool from_below = plan->stages[STAGE_MARGINS].count || plan->history.words;
     plan->slots[SLOT_STATE].items[plan->first_control + CONTROL_STEP].initial =
-        graph_constant(planner->graph, experiment->duration * (plan->stages[STAGE_MARGINS].count || plan->history.words ? FIRST_SURVEYED_SHARE
-                                                                                                 : FIRST_STEP_SHARE));
+        graph_constant(planner->graph, experiment->duration * (from_below ? FIRST_SURVEYED_SHARE : FIRST_STEP_SHARE));
     if (experiment->method == METHOD_STIFF || experiment->may_turn_stiff)
         plan->can_be_stiff = plan_factoring(planner, derivatives);
     return plan->can_be_stiff || experiment->method != METHOD_STIFF ||

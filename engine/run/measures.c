@@ -48,8 +48,8 @@ static void report_failed_element(const Driver *driver, int64_t element, Failure
     if (failure.cause < population->checked) {
         const char *advice = failure.time == 0            ? "its initial value"
                              : controls_error(experiment) ? "what the events assign to it"
-                             : single                     ? "the equations, or try a smaller dt or double precision"
-                                                          : "the equations, or try a smaller dt";
+                             : single ? "the equations, or try double precision, a smaller dt or none"
+                                      : "the equations, or try a smaller dt or none";
         report_failure(driver->diagnostics, slots[failure.cause].where,
                        "state '%s' of %s is not finite at t = %s; check %s", slots[failure.cause].name, who, time,
                        advice);

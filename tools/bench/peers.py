@@ -82,7 +82,7 @@ def cubie(drive: Any) -> Result:
         result = solver.solve(states, parameters, duration=STEPS * DT, blocksize=block)
         kernels = [event for event in solver.kernel._cuda_events if event.name.startswith("kernel_chunk")]
         seconds.append(sum(event.elapsed_time_ms() for event in kernels) / 1000)
-    return min(seconds), np.asarray(result.time_domain_array)[-1, sorted(START).index("v")]
+    return min(seconds), np.asarray(result.time_domain_array)[-1, list(solver.saved_states).index("v")]
 
 
 def diffrax(tolerance: float, absolute_tolerance: float) -> Result:
