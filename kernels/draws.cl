@@ -57,7 +57,7 @@ INLINE real drawn(const Element *element, long step, uint draw)
 INLINE Retries retries_for(const Element *element, long step, uint id, real share)
 {
     const word first = JOIN(as_, WIDE(uint))(JOIN(convert_, WIDE(float))(share));
-    return (Retries){{to_word(element->counts[NUMBER_SLOT]), first, (uint)step}, element->seed ^ id};
+    return (Retries){{to_word(element->counts[NUMBER_SLOT]), first, (word)(uint)step}, element->seed ^ id};
 }
 
 INLINE real drawn_between(const Element *element, long step, uint id, real share, real low, real high)

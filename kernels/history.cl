@@ -32,7 +32,7 @@ INLINE void load_terms(Ring ring, bits row, int first_word, real *terms)
 // This far through the step that began `back` steps before.
 INLINE real past_step(const Element *element, long step, uint delayed, real back, real share)
 {
-    const whole row = max(step - JOIN(convert_, WIDE(long))(fmin(fmax(back, 1), HISTORY_KEPT)), 0L);
+    const whole row = max(step - JOIN(convert_, WIDE(long))(fmin(fmax(back, 1), HISTORY_KEPT)), (whole)0);
     real terms[5];
     load_terms(element->history, JOIN(convert_, WIDE(BITS))(row & (HISTORY_ROWS - 1)), delayed * HISTORY_TERMS, terms);
     return HISTORY_TERMS == 2 ? fused(share, terms[1], terms[0])

@@ -62,7 +62,7 @@ typedef struct {
 
 INLINE void uniform_pair(Retries retries, uint attempt, real *pair)
 {
-    word counter[4] = {retries.counter[0], retries.counter[1], retries.counter[2], 0x80000000u | attempt};
+    word counter[4] = {retries.counter[0], retries.counter[1], retries.counter[2], (word)(0x80000000u | attempt)};
     philox(counter, (uint)retries.key, (uint)(retries.key >> 32));
     pair[0] = uniform_from(counter[0]);
     pair[1] = uniform_from(counter[1]);

@@ -95,6 +95,15 @@ static void any_delay_of_any_expression_is_right(void **state)
     }
 }
 
+static void launches_change_no_bit_of_a_delay_under_error_control(void **state)
+{
+    const char *settings =
+        "model = \"mackey_glass\"; duration = 100; sweep = { tau = [1, 7, 17]; }; record = { every = 1; };";
+    Outcome whole = run_text(settings);
+    Outcome cut = run_tuned(settings, (Tuning){.launch_steps = 3, .batch_bytes = 500});
+    check_same_table(&whole.traces, &cut.traces);
+}
+
 static void a_brief_past_is_not_skipped(void **state)
 {
     Outcome outcome = run_text("equations = \"state x = 0; x' = pulse(100, 0.1) - pulse(100.1, 0.1); state y = 0; y' = "
@@ -132,6 +141,7 @@ int main(void)
         cmocka_unit_test(a_reset_does_not_hide_a_failure),
         cmocka_unit_test(delays_keep_each_methods_order),
         cmocka_unit_test(any_delay_of_any_expression_is_right),
+        cmocka_unit_test(launches_change_no_bit_of_a_delay_under_error_control),
         cmocka_unit_test(a_brief_past_is_not_skipped),
         cmocka_unit_test(mistakes_are_located),
     };

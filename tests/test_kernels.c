@@ -10,12 +10,17 @@
     "method = \"heun\"; precision = \"single\"; "                                                                   \
     "record = { variables = \"sum,c,d,e\"; from = 0.2; every = 0.4; elements = %s; };"
 
-// NVIDIA's own functions take only scalars.
-static int wide(void)
+static bool runs_on(const char *platform)
 {
     Diagnostics diagnostics = diagnostics_new(&arena);
     const DeviceInfo *device = device_for(&arena, good_plan(one_step("state x = 0", ""))->experiment, &diagnostics);
-    return device && strstr(device->platform, "NVIDIA") ? 1 : 4;
+    return device && strstr(device->platform, platform);
+}
+
+// NVIDIA's own functions take only scalars.
+static int wide(void)
+{
+    return runs_on("NVIDIA") ? 1 : 4;
 }
 
 static void check_same(const Outcome *a, const Outcome *b)
@@ -100,9 +105,11 @@ static void check_tunings(const char *settings, bool fixed_step)
     assert_in_range(plain.events.rows, 20, 2000);
     for (int64_t row = 1; row < plain.events.rows; row++)
         assert_true(cell(&plain.events, row, "t") >= cell(&plain.events, row - 1, "t"));
+    // Oclgrind gives other values than real devices for vector loops whose lanes end at different turns.
+    const int other = runs_on("Oclgrind") ? 1 : wide();
     const Tuning tunings[] = {
         {.shape = {width, 1, 1}, .launch_steps = 3, .batch_bytes = 300, .log_entries = 1},
-        {.shape = {wide(), fixed_step ? 2 : 1, 4}, .launch_steps = 9, .log_entries = 16, .part_elements = 6}};
+        {.shape = {other, fixed_step ? 2 : 1, 4}, .launch_steps = 9, .log_entries = 16, .part_elements = 6}};
     for (size_t i = 0; i < COUNT_OF(tunings); i++) {
         Outcome cut = run_tuned(settings, tunings[i]);
         check_same_table(&plain.traces, &cut.traces);
@@ -131,7 +138,7 @@ static void error_control_changes_no_bit(void **state)
 {
     check_tunings("equations = \"state V = 2; state w = 0; state z = 0; V' = 2 + self.index/3 - V + pulse(1, 0.1); z' "
                   "= 1e6*(self.index > 1)*(w - z)\n"
-                  "w' = delay(V, 0.5) - w; event spike when V > 1 do V = 0, w += uniform() hold V for 0.2\"; tolerance "
+                  "w' = V - w; event spike when V > 1 do V = 0, w += uniform() hold V for 0.2\"; tolerance "
                   "= 1e-3; absolute_tolerance = 1e-3;" BUSY_RUN,
                   false);
 }

@@ -62,6 +62,16 @@ static void draws_have_their_distributions(void **state)
     }
 }
 
+static void refused_draws_are_the_same_at_any_width(void **state)
+{
+    const char *settings = one_step("r = poisson(5 + 9*self.index) + normal(0, 1, self.index - 3, 5)",
+                                    "dt = 1; duration = 50; count = 8; record = { variables = \"r\"; };");
+    Outcome narrow = run_tuned(settings, (Tuning){.shape.width = 1, .launch_steps = 7});
+    Outcome usual = run_text(settings);
+    for (size_t i = 0; i < usual.traces.cells.count; i++)
+        check_near(narrow.traces.cells.items[i], usual.traces.cells.items[i], 1e-12, "a draw");
+}
+
 static double mean_of(const Table *table, const char *name)
 {
     double sum = 0;
@@ -110,6 +120,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_device_draws_philox),
         cmocka_unit_test(draws_have_their_distributions),
+        cmocka_unit_test(refused_draws_are_the_same_at_any_width),
         cmocka_unit_test(rare_draws_have_their_rates_in_single_precision),
         cmocka_unit_test(noise_is_ito_under_every_fixed_step),
         cmocka_unit_test(an_action_draws_once_for_each_event_under_error_control),
