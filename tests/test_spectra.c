@@ -51,10 +51,19 @@ static void peak_frequencies_fall_between_bins_at_any_length(void **state)
     }
 }
 
+static void a_fast_rhythm_is_seen_among_many_elements(void **state)
+{
+    Outcome outcome = run_text(
+        "equations = \"state x = 1; next x = -x\"; duration = 5000; dt = 1; count = 33000; precision = \"single\";"
+        "record = false; measure = { f = \"peak_frequency(x)\"; };");
+    check_near(cell(&outcome.measures, 32999, "f"), 0.5, 1e-4, "period two");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_spectrum_has_each_tones_power_and_no_alias),
+        cmocka_unit_test(a_fast_rhythm_is_seen_among_many_elements),
         cmocka_unit_test(peak_frequencies_fall_between_bins_at_any_length),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

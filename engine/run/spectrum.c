@@ -14,6 +14,8 @@ enum {
     ROWS_PER_STEP = 8,
     MOST_SPACING = 1 << 20
 };
+// However many signals there are, a peak must not be thinned away. A map can turn round on every step.
+enum { SAFE_SPACING = 8, MOST_SAFE_SAMPLES = 1 << 22 };
 static const double TRACE_BYTES = 1 << 30;
 
 // One such run. Its signals come kind by kind, each for every element or copy of a part.
@@ -52,10 +54,11 @@ static Experiment *bare_copy(const Driver *driver, double band)
     return experiment;
 }
 
-static Sampling sampling_for(const Experiment *experiment, double signals, double band)
+static Sampling sampling_for(const Experiment *experiment, double signals, double safe_spacing, double band)
 {
     const Recording *recording = &experiment->populations.items[0].recording;
     double samples = exp2(floor(log2(fmin(fmax(ALL_SAMPLES / signals, LEAST_SAMPLES), MOST_SAMPLES))));
+    samples = fmax(samples, fmin(ceil((double)recording->rows / safe_spacing), MOST_SAFE_SAMPLES));
     samples = fmax(samples, (double)recording->rows / MOST_SPACING);
     if (isfinite(band))
         samples = fmax(samples, 12 * band * (double)recording->rows * recording->interval);
@@ -126,7 +129,8 @@ bool find_peak_frequencies(Driver *driver, Listener listener)
     Experiment *experiment = bare_copy(driver, INFINITY);
     experiment->populations.items[0].recording.signals = population->peak_signals;
     experiment->populations.items[0].recording.elements = (ElementChoice){.count = population->elements, .step = 1};
-    analysis.sampling = sampling_for(experiment, (double)analysis.kinds * (double)analysis.width, INFINITY);
+    analysis.sampling = sampling_for(experiment, (double)analysis.kinds * (double)analysis.width,
+                                     population->has_map ? 1 : SAFE_SPACING, INFINITY);
     analysis.peaks = driver->peak_frequencies = calloc(analysis.kinds * analysis.width, sizeof(double));
     return analysis.peaks ? analyse(driver, listener, experiment, &analysis, 1) : driver_out_of_memory(driver);
 }
@@ -177,7 +181,7 @@ bool take_spectra(Driver *driver, Listener listener)
     for (int64_t i = 0; i < choice->count; i++)
         PUSH(arena, runs[0]->sample, chosen_element(choice, i));
     runs[0]->populations.items[0].recording.elements = (ElementChoice){.count = choice->count, .step = 1};
-    Sampling sampling = sampling_for(runs[0], INFINITY, band);
+    Sampling sampling = sampling_for(runs[0], INFINITY, INFINITY, band);
 
     double *frequencies = NEW_ARRAY(arena, double, (size_t)sampling.bins);
     for (int64_t bin = 0; bin < sampling.bins; bin++)
