@@ -20,7 +20,7 @@ static Range range_if(Graph *graph, const Node *condition, Range then, Range oth
                    graph_if(graph, condition, then.high, otherwise.high)};
 }
 
-static Range between(Graph *graph, double low, double high)
+Range constant_range(Graph *graph, double low, double high)
 {
     return (Range){graph_constant(graph, low), graph_constant(graph, high)};
 }
@@ -77,7 +77,7 @@ static Range wave(Graph *graph, const Node *node, Range angle)
 {
     Range ends = corners(graph, node, angle, (Range){0});
     if (node->op == OP_TAN)
-        return range_if(graph, holds_angle(graph, angle, 0.25, 0.5), between(graph, -INFINITY, INFINITY), ends);
+        return range_if(graph, holds_angle(graph, angle, 0.25, 0.5), constant_range(graph, -INFINITY, INFINITY), ends);
     double crest = node->op == OP_SIN ? 0.25 : 0;
     const Node *endless =
         APPLY(graph, OP_LESS, graph_constant(graph, 2 * M_PI), graph_subtract(graph, angle.high, angle.low));
@@ -89,13 +89,13 @@ static Range wave(Graph *graph, const Node *node, Range angle)
 
 static Range remainder_of(Graph *graph, const Node *node, Range a, Range b)
 {
-    Range quotient = range_if(graph, reaches_zero(graph, b), between(graph, -INFINITY, INFINITY),
+    Range quotient = range_if(graph, reaches_zero(graph, b), constant_range(graph, -INFINITY, INFINITY),
                               corners(graph, &(Node){.op = OP_DIVIDE}, a, b));
     const Node *one_period =
         APPLY(graph, OP_EQUAL, APPLY(graph, OP_FLOOR, quotient.low), APPLY(graph, OP_FLOOR, quotient.high));
     one_period =
         APPLY(graph, OP_AND, one_period, APPLY(graph, OP_LESS, quotient.high, graph_constant(graph, INFINITY)));
-    return range_if(graph, one_period, corners(graph, node, a, b), joined(graph, b, between(graph, 0, 0)));
+    return range_if(graph, one_period, corners(graph, node, a, b), joined(graph, b, constant_range(graph, 0, 0)));
 }
 
 // Whether it is surely true, and whether it may be.
@@ -145,7 +145,7 @@ static Range within_domain(Graph *graph, const Node *node, Range a, Range b)
         passes =
             APPLY(graph, OP_OR, passes,
                   APPLY(graph, OP_AND, APPLY(graph, OP_LESS_EQUAL, a.low, edge), APPLY(graph, OP_LESS, edge, a.high)));
-    return range_if(graph, passes, between(graph, -INFINITY, INFINITY), corners(graph, node, a, b));
+    return range_if(graph, passes, constant_range(graph, -INFINITY, INFINITY), corners(graph, node, a, b));
 }
 
 static Range operation(Graph *graph, const Node *node, const Range args[MAX_ARGS])
@@ -167,7 +167,8 @@ static Range operation(Graph *graph, const Node *node, const Range args[MAX_ARGS
         a = size_of(graph, a);
         return (Range){graph_multiply(graph, a.low, a.low), graph_multiply(graph, a.high, a.high)};
     case OP_DIVIDE:
-        return range_if(graph, reaches_zero(graph, b), between(graph, -INFINITY, INFINITY), corners(graph, node, a, b));
+        return range_if(graph, reaches_zero(graph, b), constant_range(graph, -INFINITY, INFINITY),
+                        corners(graph, node, a, b));
     case OP_POWER:
     case OP_SQRT:
     case OP_LOG:

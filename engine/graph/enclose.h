@@ -16,4 +16,5 @@ typedef struct {
     Map done;
 } Encloser;
 
+Range constant_range(Graph *graph, double low, double high);
 Range enclose(Encloser *encloser, const Node *node);

@@ -132,7 +132,6 @@ typedef enum {
     VARIES_TIME = 1 << 2,
     VARIES_STATE = 1 << 3,
     VARIES_DRAW = 1 << 4, // at random, from step to step
-    VARIES_PAST = 1 << 5,
 } Varies;
 
 typedef struct {

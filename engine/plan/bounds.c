@@ -12,11 +12,6 @@ typedef struct {
     double to;
 } Stretch;
 
-static Range between(Graph *graph, double low, double high)
-{
-    return (Range){graph_constant(graph, low), graph_constant(graph, high)};
-}
-
 // Exact, since it tries every element that can differ. The low end is NaN if any value is.
 static Range over_elements(Planner *planner, const Node *node)
 {
@@ -33,7 +28,7 @@ static Range over_elements(Planner *planner, const Node *node)
         low = isnan(value) || value < low ? value : low;
         high = fmax(high, value);
     }
-    return between(planner->graph, low, high);
+    return constant_range(planner->graph, low, high);
 }
 
 static Range input_range(void *context, const Node *input)
@@ -43,8 +38,9 @@ static Range input_range(void *context, const Node *input)
     if (node_is_fixed(input))
         return over_elements(planner, input);
     if (input->op == OP_TIME)
-        return between(planner->graph, stretch->from, stretch->to);
-    return input->op == OP_STEP_UNIFORM ? between(planner->graph, 0, 1) : between(planner->graph, -INFINITY, INFINITY);
+        return constant_range(planner->graph, stretch->from, stretch->to);
+    return input->op == OP_STEP_UNIFORM ? constant_range(planner->graph, 0, 1)
+                                        : constant_range(planner->graph, -INFINITY, INFINITY);
 }
 
 static Range bounds_over(Stretch stretch, const Node *node)

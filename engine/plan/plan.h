@@ -48,7 +48,7 @@ typedef struct {
 // Straight-line assignments, all made from the values before the stage.
 typedef LIST(Assignment) Stage;
 
-// The state slots that error control keeps, from `first_control` on. kernels/control.cl says what they hold.
+// The state slots that error control keeps, from `first_control` on. kernels/element.cl says what they hold.
 enum { CONTROL_TIME, CONTROL_TIME_LOW, CONTROL_STEP, CONTROL_SLOTS = 8 };
 
 // One of the random numbers that each element draws on every step.
