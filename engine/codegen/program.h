@@ -26,6 +26,8 @@ typedef struct {
     double rows;        // in one copy: sources times their projections
     double synapses;    // that spikes go through
     double terms;       // synapses that are visited on every step
+    bool divided;       // among a team, by target
+    int64_t own_places; // of this rank, where it is
 } Circuit;
 
 // How a network's cells and spikes are dealt to work-items: kernels/network.cl.

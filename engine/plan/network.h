@@ -63,8 +63,9 @@ typedef struct {
     const Node *weight; // NULL unless it changes or is recorded
     LIST(SynapseTrace) variables;
     LIST(SynapseTrace) reductions;
-    int64_t instances; // copies take turns at these
-    double expected;   // synapses in one, where the rule tells
+    LIST(SynapseTrace) kept; // where there are states: the weight, and then each other state
+    int64_t instances;       // copies take turns at these
+    double expected;         // synapses in one, where the rule tells
     // The places from the first of each end's cells to its last, and where its tables of rows and of slices start.
     int64_t first_place[ENDS];
     int64_t span[ENDS];
