@@ -89,6 +89,8 @@ if(CVODE)
   target_link_libraries(cvode_robertson PRIVATE ${CVODE} OpenMP::OpenMP_C m)
 endif()
 
+include(cmake/install.cmake)
+
 # The command builds without what the tests need.
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 find_package(Python3 COMPONENTS Interpreter)

@@ -15,6 +15,10 @@ foreach(source IN LISTS C_TESTS)
 endforeach()
 
 file(GLOB PYTHON_TESTS CONFIGURE_DEPENDS test_*.py)
+if(SIMRUN_SANITIZE)
+  # These cap the address space, or link other programs to the library, and the sanitizers allow neither.
+  list(FILTER PYTHON_TESTS EXCLUDE REGEX "/test_(limits|install).py$")
+endif()
 foreach(source IN LISTS PYTHON_TESTS)
   get_filename_component(name ${source} NAME_WE)
   add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
