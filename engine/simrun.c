@@ -176,7 +176,7 @@ SimrunStatus simrun_kernel(Simrun *simrun, SimrunInput input)
     begin(simrun);
     Arena *arena = &simrun->arena;
     const Plan *plan = plan_of(simrun, input);
-    Wires *wires = plan && plan->network ? wires_new(arena, plan, INFINITY, "the host", &simrun->diagnostics) : NULL;
+    Wires *wires = plan && plan->network ? wires_new(arena, plan, (WireRoom){0}, &simrun->diagnostics) : NULL;
     if (plan && (wires || !plan->network)) {
         Tuning tuning = {.shape.circuit = wires ? wires->circuit : (Circuit){0}};
         wires_free(wires);

@@ -147,8 +147,8 @@ static bool begin_part(Driver *driver)
 // The synapses are made first, since how many there are and their delays shape the kernel.
 static bool wire(Driver *driver, const DeviceInfo *device)
 {
-    driver->wires = wires_new(driver->arena, driver->plan, fmin(device->max_buffer_bytes, device->memory_bytes),
-                              device->name, driver->diagnostics);
+    WireRoom room = {fmin(device->max_buffer_bytes, device->memory_bytes), device->name};
+    driver->wires = wires_new(driver->arena, driver->plan, room, driver->diagnostics);
     if (!driver->wires)
         return false;
     driver->tuning.shape.circuit = driver->wires->circuit;
@@ -159,6 +159,7 @@ static bool wire(Driver *driver, const DeviceInfo *device)
 static bool open_network(Driver *driver, double *mark)
 {
     driver->network = network_new(driver->schedule, driver->wires);
+    wires_drop_uploaded(driver->wires);
     driver->network_tables = network_tables_new(driver->schedule, driver->wires, network_wires(driver->network),
                                                 driver->batch_rows, driver->diagnostics);
     driver_charge(driver, PHASE_SETUP, mark);

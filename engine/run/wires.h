@@ -15,15 +15,27 @@ typedef struct {
     size_t start;
 } Block;
 
-// One instance of a projection. It keeps its connections only if the run records its synapses.
+// One instance of a projection. It keeps its connections, those of all ranks, only if they have states or are recorded.
 typedef struct {
     Connections connections;
     uint32_t *ranks;    // each synapse's place among its target's
     Block blocks[ENDS]; // by source, and by target
 } Instance;
 
+// Where the synapses go. Zeros give all of them to the host.
+typedef struct {
+    double most_bytes;
+    const char *holder;
+    // A rank holds only the synapses onto its own places, which are whole slices. Other slices have no length, and
+    // their marks keep their numbers.
+    bool divided;
+    int64_t first_place;
+    int64_t own_places;
+} WireRoom;
+
 typedef struct {
     const Plan *plan;
+    WireRoom room;
     Circuit circuit;
     size_t words;
     uint64_t *tables;
@@ -32,14 +44,18 @@ typedef struct {
     double *largest;         // amount, by channel
 } Wires;
 
-// NULL once the mistake is reported, or that the synapses need more than `most_bytes`.
-Wires *wires_new(Arena *arena, const Plan *plan, double most_bytes, const char *holder, Diagnostics *diagnostics);
+// NULL once the mistake is reported, or that the synapses need more than the room.
+Wires *wires_new(Arena *arena, const Plan *plan, WireRoom room, Diagnostics *diagnostics);
 // Adds their memory to `bytes`. It makes them, to find their mistakes, unless that would take long.
 bool check_wires(Arena *arena, const Plan *plan, double *bytes, Diagnostics *diagnostics);
 // NULL is allowed.
 void wires_free(Wires *wires);
 int64_t wires_count(const Wires *wires);
-void wires_upload(Wires *wires, Device *device, Buffer *buffer);
+// It may be repeated, also by several threads at once, until the host's copy is dropped.
+void wires_upload(const Wires *wires, Device *device, Buffer *buffer);
+// Blocks by target stay where synapses have states.
+void wires_drop_uploaded(Wires *wires);
+uint64_t *wires_table(const Wires *wires, size_t index, int64_t instance, End end);
 // Where a synapse's word lies in its instance's block by target, and how far its first slot is from there.
 size_t incoming_word(const Wires *wires, size_t projection, int64_t instance, int64_t target, uint32_t rank,
                      size_t *first_slot);
