@@ -8,7 +8,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from command import ROOT, SIMRUN, CommandTest
+from command import ROOT, SIMRUN, CommandTest, contents
 
 BUILD = Path(SIMRUN).parent
 PROGRAM = """
@@ -86,7 +86,7 @@ class MovedTree(ShellTest):
 
     def test_the_models_and_their_run_files_are_there(self):
         shared = self.prefix / "share/simrun"
-        self.assertCountEqual(os.listdir(shared / "models"), os.listdir(ROOT / "models"))
+        self.assertEqual(contents(shared / "models"), contents(ROOT / "models"))
         self.simrun("check", shared / "configs/izhikevich.cfg", f"model={shared}/models/izhikevich.model")
 
     def test_the_man_page_has_every_command_and_option(self):

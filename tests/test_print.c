@@ -113,10 +113,10 @@ static void any_number_can_be_printed(void **state)
     }
 }
 
-static void a_sum_of_any_length_can_be_printed(void **state)
+static void the_longest_sum_can_be_printed(void **state)
 {
     Text sum = text_new(&arena);
-    for (int i = 0; i < 300000; i++)
+    for (int i = 0; i < MAX_CHAIN; i++)
         text_add(&sum, "1 + ");
     text_add(&sum, "x > 0");
     assert_true(same_text(expression_text(expression_of(sum.chars)), sum.chars));
@@ -207,7 +207,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(expressions_are_spelt_as_on_paper),
         cmocka_unit_test(any_number_can_be_printed),
-        cmocka_unit_test(a_sum_of_any_length_can_be_printed),
+        cmocka_unit_test(the_longest_sum_can_be_printed),
         cmocka_unit_test(components_are_headed_and_their_names_shortened),
         cmocka_unit_test(names_that_ignored_case_are_spelt_one_way),
         cmocka_unit_test(printing_then_parsing_gives_the_same_model),

@@ -5,7 +5,7 @@ _simrun_offer() {
 }
 
 _simrun() {
-    local simrun=${1/#\~/$HOME} typed=$2 last=$3 help word verb= operands=0
+    local simrun=${1/#\~/$HOME} typed=$2 last=$3 help word verb='' operands=0
     help=$("$simrun" --help 2>/dev/null)
     local commands options settings
     commands=$(sed -n 's/^ *simrun \([a-z]*\( | [a-z]*\)*\) .*/\1/p' <<<"$help" | tr -d '|')

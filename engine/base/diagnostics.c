@@ -2,64 +2,11 @@
 
 #include <ctype.h>
 
-enum { MAX_MISTAKES = 20, EXCERPT_REACH = 100 };
+enum { MAX_MISTAKES = 20, MAX_WARNINGS = 50, EXCERPT_REACH = 100 };
 
 Diagnostics diagnostics_new(Arena *arena)
 {
     return (Diagnostics){.messages = text_new(arena)};
-}
-
-Span whole_source(const Source *source)
-{
-    return (Span){source, 0, source->length};
-}
-
-Span span_between(Span first, Span last)
-{
-    return (Span){first.source, first.offset, last.offset + last.length - first.offset};
-}
-
-Span span_part(Span span, size_t from, size_t to)
-{
-    return (Span){span.source, span.offset + from, to - from};
-}
-
-Span span_trimmed(Span span)
-{
-    while (span.length && isspace((unsigned char)span_chars(span)[0]))
-        span = span_part(span, 1, span.length);
-    while (span.length && isspace((unsigned char)span_chars(span)[span.length - 1]))
-        span.length--;
-    return span;
-}
-
-const char *span_chars(Span span)
-{
-    return span.source->text + span.offset;
-}
-
-char *span_copy(Arena *arena, Span span)
-{
-    return arena_copy_text(arena, span_chars(span), span.length);
-}
-
-static Span outermost(Span span)
-{
-    while (span.source->parent) {
-        const uint32_t *offsets = span.source->parent_offsets;
-        span = (Span){span.source->parent, offsets[span.offset],
-                      offsets[span.offset + span.length] - offsets[span.offset]};
-    }
-    return span;
-}
-
-size_t span_line(Span span)
-{
-    span = outermost(span);
-    size_t line = 1;
-    for (size_t i = 0; i < span.offset; i++)
-        line += span.source->text[i] == '\n';
-    return line;
 }
 
 static bool starts_character(char byte)
@@ -109,7 +56,7 @@ __attribute__((format(printf, 4, 0))) static void add_message(Text *out, Span wh
                                                               const char *format, va_list arguments)
 {
     if (where.source) {
-        where = outermost(where);
+        where = span_outermost(where);
         text_printf(out, "%s:%zu:%zu: %s: ", where.source->name, span_line(where), span_column(where), severity);
     } else {
         text_printf(out, "simrun: %s: ", severity);
@@ -125,6 +72,7 @@ void diagnostics_adopt(Diagnostics *diagnostics, const Diagnostics *others)
     text_add(&diagnostics->messages, others->messages.chars);
     diagnostics->mistakes += others->mistakes;
     diagnostics->failures += others->failures;
+    diagnostics->warnings += others->warnings;
 }
 
 bool enough_mistakes(const Diagnostics *diagnostics)
@@ -158,6 +106,9 @@ void report_warning(Diagnostics *diagnostics, Span where, const char *format, ..
 {
     va_list arguments;
     va_start(arguments, format);
-    add_message(&diagnostics->messages, where, "warning", format, arguments);
+    if (diagnostics->warnings < MAX_WARNINGS)
+        add_message(&diagnostics->messages, where, "warning", format, arguments);
     va_end(arguments);
+    if (diagnostics->warnings++ == MAX_WARNINGS)
+        text_printf(&diagnostics->messages, "simrun: note: only the first %d warnings are shown\n", MAX_WARNINGS);
 }

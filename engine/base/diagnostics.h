@@ -1,34 +1,13 @@
-// Places in the user's text, and messages that point at them.
+// Messages that point at places in the user's text.
 #pragma once
 
-#include "base/text.h"
-
-#include <stdint.h>
-
-typedef struct Source Source;
-
-struct Source {
-    const char *name;
-    const char *text;
-    size_t length;
-    // A string inside another source, such as `equations`, reports its places there.
-    const Source *parent;
-    const uint32_t *parent_offsets; // one per byte, and one for the end
-};
-
-// A zeroed Span is no place.
-typedef struct {
-    const Source *source;
-    size_t offset;
-    size_t length;
-} Span;
-
-#define NOWHERE ((Span){0})
+#include "base/span.h"
 
 typedef struct {
     Text messages;
     size_t mistakes; // in the input
     size_t failures; // of the machine or the run
+    size_t warnings;
 } Diagnostics;
 
 Diagnostics diagnostics_new(Arena *arena);
@@ -40,11 +19,3 @@ void report_warning(Diagnostics *diagnostics, Span where, const char *format, ..
 void diagnostics_adopt(Diagnostics *diagnostics, const Diagnostics *others);
 // True once so many mistakes are reported that looking for more helps nobody.
 bool enough_mistakes(const Diagnostics *diagnostics);
-
-Span whole_source(const Source *source);
-Span span_between(Span first, Span last);
-Span span_part(Span span, size_t from, size_t to);
-Span span_trimmed(Span span);
-const char *span_chars(Span span);
-char *span_copy(Arena *arena, Span span);
-size_t span_line(Span span);

@@ -53,6 +53,35 @@ double round_step(double least)
     return nearest_decimal(decade * (least <= decade ? 1 : least <= 2 * decade ? 2 : least <= 5 * decade ? 5 : 10));
 }
 
+static size_t past_digits(const char *text, size_t at, size_t length)
+{
+    while (at < length && isdigit((unsigned char)text[at]))
+        at++;
+    return at;
+}
+
+size_t decimal_length(const char *text, size_t length)
+{
+    size_t end = past_digits(text, 0, length);
+    bool has_point = end < length && text[end] == '.';
+    end = past_digits(text, end + has_point, length);
+    if (end == has_point)
+        return 0;
+    if (end + 1 >= length || tolower((unsigned char)text[end]) != 'e')
+        return end;
+    size_t exponent = end + 1 + (text[end + 1] == '+' || text[end + 1] == '-');
+    size_t past_exponent = past_digits(text, exponent, length);
+    return past_exponent > exponent ? past_exponent : end;
+}
+
+bool read_decimal(const char *text, double *value)
+{
+    const char *digits = text + (*text == '+' || *text == '-');
+    size_t length = strlen(digits);
+    *value = strtod(text, NULL);
+    return length > 0 && decimal_length(digits, length) == length;
+}
+
 // A short decimal's full digits run into zeros or nines. Testing that first spares most numbers a second try.
 static bool may_be_shorter(const char *digits, int short_digits)
 {

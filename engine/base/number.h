@@ -26,6 +26,11 @@ double nearest_decimal(double value);
 // The least 1, 2 or 5 times a power of ten that is at least this.
 double round_step(double least);
 
+// The length of the number with no sign, such as 1.5e-3, that starts the first `length` bytes; 0 if none does.
+size_t decimal_length(const char *text, size_t length);
+// False unless the whole text is such a number, with any sign. One too large gives infinity.
+bool read_decimal(const char *text, double *value);
+
 // Writes digits that read back as the same value in that precision, and returns their count.
 size_t format_number(char out[NUMBER_CHARS], double value, Precision precision);
 const char *number_text(Arena *arena, double value);

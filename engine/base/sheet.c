@@ -5,7 +5,6 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -74,9 +73,7 @@ static bool number_in(Span cell, double *value)
         at += minus ? strlen(minus_sign) - 1 : 0;
     }
     digits[length] = '\0';
-    char *end = NULL;
-    *value = strtod(digits, &end);
-    return length > 0 && length < MAX_NUMBER_CHARS && *end == '\0' && strspn(digits, "0123456789+-.eE") == length;
+    return length < MAX_NUMBER_CHARS && read_decimal(digits, value);
 }
 
 static size_t count_numbers(Span line, char separator)

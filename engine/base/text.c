@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -49,14 +50,28 @@ void text_printf(Text *text, const char *format, ...)
     va_end(arguments);
 }
 
-char *arena_printf(Arena *arena, const char *format, ...)
+char *arena_vprintf(Arena *arena, const char *format, va_list arguments)
 {
     Text text = text_new(arena);
+    text_vprintf(&text, format, arguments);
+    return text.chars;
+}
+
+char *arena_printf(Arena *arena, const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&text, format, arguments);
+    char *text = arena_vprintf(arena, format, arguments);
     va_end(arguments);
-    return text.chars;
+    return text;
+}
+
+char *lower_case_copy(Arena *arena, const char *text, size_t length)
+{
+    char *copy = arena_copy_text(arena, text, length);
+    for (char *letter = copy; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return copy;
 }
 
 bool same_text(const char *a, const char *b)

@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 
+#define NO_BREAK_SPACE "\xC2\xA0"
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
 typedef struct {
@@ -21,6 +22,8 @@ void text_add_bytes(Text *text, const char *bytes, size_t length);
 void text_printf(Text *text, const char *format, ...) PRINTF_LIKE(2);
 void text_vprintf(Text *text, const char *format, va_list arguments) __attribute__((format(printf, 2, 0)));
 char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
+char *arena_vprintf(Arena *arena, const char *format, va_list arguments) __attribute__((format(printf, 2, 0)));
+char *lower_case_copy(Arena *arena, const char *text, size_t length);
 
 bool same_text(const char *a, const char *b);
 bool starts_with(const char *text, const char *prefix);

@@ -34,7 +34,7 @@ static const Expr *initial_value(Cellml *cellml, const Quantity *quantity)
         const Variable *named = cellml_variable(cellml, holder->component, initial->value, initial->where);
         value = named ? mathml_variable(cellml, named, initial->where) : NULL;
     } else if (cellml_real(cellml, initial->value, initial->where, &number)) {
-        value = mathml_number(cellml, initial->where, number, holder->units->label);
+        value = expr_quantity(cellml->arena, initial->where, number, holder->units->label);
     }
     return cellml_convert(cellml, value, holder->units, quantity->source->units);
 }

@@ -155,7 +155,6 @@ const XmlElement *mathml_content(const XmlElement *element);
 bool mathml_applies(const XmlElement *element, const char *operation);
 bool mathml_side(Cellml *cellml, const Component *component, const XmlElement *element, Side *side);
 const Expr *mathml_expression(Cellml *cellml, const Component *component, const XmlElement *element);
-const Expr *mathml_number(Cellml *cellml, Span where, double value, const char *unit);
 const Expr *mathml_variable(Cellml *cellml, const Variable *variable, Span where);
 
 // cellml_resets.c

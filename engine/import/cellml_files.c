@@ -2,6 +2,7 @@
 #include "import/cellml.h"
 
 #include "base/files.h"
+#include "base/number.h"
 #include "base/suggest.h"
 
 #include <ctype.h>
@@ -50,9 +51,7 @@ const XmlAttribute *cellml_identifier(Cellml *cellml, const XmlElement *element)
 
 bool cellml_real(Cellml *cellml, const char *text, Span where, double *value)
 {
-    char *end = NULL;
-    *value = strtod(text, &end);
-    if (end == text || *end || text[strspn(text, DIGITS "+-.eE")])
+    if (!read_decimal(text, value))
         return report_error(cellml->diagnostics, where, "'%s' is not a number", text);
     return isfinite(*value) || report_error(cellml->diagnostics, where, "this number is too large");
 }

@@ -152,8 +152,8 @@ static const Expr *scaled(Cellml *cellml, const Expr *value, double scale, Unit 
     if (!value || scale == 1)
         return value;
     const char *label = unit_label(cellml->arena, unit_product(to, from, -1));
-    return expr_binary(cellml->arena, value->where, OP_MULTIPLY, mathml_number(cellml, value->where, scale, label),
-                       value);
+    return expr_binary(cellml->arena, value->where, OP_MULTIPLY,
+                       expr_quantity(cellml->arena, value->where, scale, label), value);
 }
 
 const Expr *cellml_convert(Cellml *cellml, const Expr *value, const Units *from, const Units *to)
@@ -163,7 +163,7 @@ const Expr *cellml_convert(Cellml *cellml, const Expr *value, const Units *from,
     if (!value || conversion.offset == 0)
         return value;
     return expr_binary(cellml->arena, value->where, conversion.offset < 0 ? OP_SUBTRACT : OP_ADD, value,
-                       mathml_number(cellml, value->where, fabs(conversion.offset), to->label));
+                       expr_quantity(cellml->arena, value->where, fabs(conversion.offset), to->label));
 }
 
 const Expr *cellml_convert_rate(Cellml *cellml, const Expr *rate, Side from, Side to)

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_DEPTH = 2000, MAX_BASE = 36 };
+enum { MAX_BASE = 36 };
 
 typedef struct {
     Cellml *cellml;
@@ -34,8 +34,7 @@ struct Operator {
     size_t most;
     const char *function;
     Op op;
-    bool mirrored;
-    bool negated;
+    const char *sign; // of a relation
     const char *qualifier;
 };
 
@@ -81,17 +80,9 @@ bool mathml_applies(const XmlElement *element, const char *operation)
            xml_is(mathml_content(element->children.items[0]), operation);
 }
 
-const Expr *mathml_number(Cellml *cellml, Span where, double value, const char *unit)
-{
-    Expr *number = expr_new(cellml->arena, EXPR_NUMBER, where);
-    number->number = fabs(value);
-    number->unit = unit;
-    return value < 0 ? expr_unary(cellml->arena, where, OP_NEGATE, number) : number;
-}
-
 static const Expr *pure_number(Maths maths, Span where, double value)
 {
-    return mathml_number(maths.cellml, where, value, "1");
+    return expr_quantity(maths.arena, where, value, "1");
 }
 
 static const Expr *not_a_number(Maths maths, Span where)
@@ -166,7 +157,7 @@ static const Expr *number(Maths maths, const XmlElement *element)
     double value = 0;
     if ((reference && !units) || !read_cn(maths, element, &value))
         return NULL;
-    return mathml_number(maths.cellml, element->where, value, units ? units->label : NULL);
+    return expr_quantity(maths.arena, element->where, value, units ? units->label : NULL);
 }
 
 static const Variable *variable_at(Maths maths, const XmlElement *element)
@@ -345,8 +336,7 @@ static const Expr *relation(const Application *application)
     for (size_t i = 1; i == 1 || (result && i < application->operands.count); i++) {
         const Expr *left = operand(application, i - 1);
         const Expr *right = left ? operand(application, i) : NULL;
-        const Expr *holds = binary(application, form->op, form->mirrored ? right : left, form->mirrored ? left : right);
-        holds = form->negated ? negation(application, holds) : holds;
+        const Expr *holds = expr_infix(application->maths.arena, application->where, form->sign, form->op, left, right);
         result = result ? binary(application, OP_AND, result, holds) : holds;
     }
     return result;
@@ -381,12 +371,12 @@ static const Operator operators[] = {
     {"times", chain, 0, ANY, .op = OP_MULTIPLY},
     {"divide", chain, 2, 2, .op = OP_DIVIDE},
     {"power", chain, 2, 2, .op = OP_POWER},
-    {"eq", relation, 2, ANY, .op = OP_EQUAL},
-    {"neq", relation, 2, 2, .op = OP_EQUAL, .negated = true},
-    {"lt", relation, 2, ANY, .op = OP_LESS},
-    {"leq", relation, 2, ANY, .op = OP_LESS_EQUAL},
-    {"gt", relation, 2, ANY, .op = OP_LESS, .mirrored = true},
-    {"geq", relation, 2, ANY, .op = OP_LESS_EQUAL, .mirrored = true},
+    {"eq", relation, 2, ANY, .op = OP_EQUAL, .sign = "=="},
+    {"neq", relation, 2, 2, .op = OP_EQUAL, .sign = "!="},
+    {"lt", relation, 2, ANY, .op = OP_LESS, .sign = "<"},
+    {"leq", relation, 2, ANY, .op = OP_LESS_EQUAL, .sign = "<="},
+    {"gt", relation, 2, ANY, .op = OP_LESS, .sign = ">"},
+    {"geq", relation, 2, ANY, .op = OP_LESS_EQUAL, .sign = ">="},
     {"and", chain, 0, ANY, .op = OP_AND},
     {"or", chain, 0, ANY, .op = OP_OR},
     {"xor", exclusive_or, 1, ANY},
@@ -498,8 +488,8 @@ static const Expr *expression(Maths maths, const XmlElement *element)
     maths.depth += element->children.count;
     if (!cellml_grow(maths.cellml, element))
         return NULL;
-    if (maths.depth > MAX_DEPTH)
-        return refuse(maths, element, arena_printf(maths.arena, "makes a chain of more than %d operations", MAX_DEPTH));
+    if (maths.depth > MAX_CHAIN)
+        return refuse(maths, element, arena_printf(maths.arena, "makes a chain of more than %d operations", MAX_CHAIN));
     if (xml_is(element, "cn"))
         return number(maths, element);
     if (xml_is(element, "ci") || mathml_applies(element, "diff"))

@@ -97,7 +97,8 @@ static bool declare_function(Xpp *xpp, XppSymbol *symbol)
 static const Expr *wiener_value(Xpp *xpp, const XppSymbol *symbol)
 {
     if (xpp->run.holds_wieners) {
-        xpp_warn(xpp, symbol->where, "this stays 0, as it does in XPP under the file's method; noise needs meth=euler");
+        report_warning(xpp->diagnostics, symbol->where,
+                       "this stays 0, as it does in XPP under the file's method; noise needs meth=euler");
         return expr_number(xpp->arena, symbol->where, 0);
     }
     xpp->run.has_draws = true;

@@ -34,10 +34,19 @@ typedef enum {
 } XppUses;
 
 typedef struct XppSymbol XppSymbol;
-typedef struct XppTable XppTable;
 typedef struct XppSpecial XppSpecial;
 typedef LIST(XppSymbol *) XppSymbols;
 typedef LIST(Span) XppSpans;
+
+// Whatever its source, a table is a function from a knot's number to its value, and a rule between the knots.
+typedef struct {
+    size_t count;
+    double low;
+    double high;
+    char rule; // 'i' for steps, 's' for cubics, or 0 for lines
+    const char *entry;
+    double *knots; // from a file, or drawn at random
+} XppTable;
 
 // In a formula every name is a key, which is in lower case.
 struct XppSymbol {
@@ -92,7 +101,6 @@ typedef struct {
 typedef struct {
     const char *method; // simrun's nearest
     bool ignores_nout;
-
     bool is_discrete;
     bool holds_wieners; // at 0, as XPP's library solvers do
     bool has_draws;
@@ -107,7 +115,6 @@ typedef struct {
     Diagnostics *diagnostics;
     Import *import;
     size_t work;
-    size_t warnings;
     bool gave_up;
 
     Map files;
@@ -158,7 +165,6 @@ typedef struct {
 bool xpp_spend(Xpp *xpp, Span where, size_t work);
 // Enters one more level of an expression; on success the caller leaves it with `depth--`.
 bool xpp_descend(Xpp *xpp, Span where);
-void xpp_warn(Xpp *xpp, Span where, const char *message);
 Span xpp_rest(Span text, size_t from);
 // Cuts off and gives what comes before the first of `stops`, less blanks round it.
 Span xpp_take_until(Span *text, const char *stops);
@@ -219,6 +225,9 @@ const Expr *xpp_sum(Xpp *xpp, Span where, const Expr *const *terms, size_t count
 // xpp_tables.c
 bool xpp_read_table(Xpp *xpp, XppSymbol *symbol);
 bool xpp_declare_table(Xpp *xpp, XppSymbol *symbol);
+bool xpp_read_count(Xpp *xpp, Span text, size_t least, size_t *count);
+
+// xpp_special.c
 bool xpp_read_special(Xpp *xpp, XppSymbol *symbol);
 const Expr *xpp_special_member(Xpp *xpp, Span where, const XppSymbol *symbol, const Expr *index);
 

@@ -5,8 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_NESTING = 200 };
-
 // Comparisons bind as tightly as ^, & as *, and | as +. All go from left to right.
 typedef enum { LEVEL_SUM, LEVEL_PRODUCT, LEVEL_POWER, LEVEL_OPERAND } Level;
 
@@ -164,7 +162,7 @@ static const Expr *operand(Formula *formula, Level signed_level)
 
 static const Expr *nested_operand(Formula *formula, Level signed_level)
 {
-    if (formula->nesting == MAX_NESTING) {
+    if (formula->nesting > MAX_NESTING) {
         report_error(formula->xpp->diagnostics, ahead(formula, 0), "this is nested more than %d deep", MAX_NESTING);
         return NULL;
     }
@@ -190,10 +188,7 @@ static const Expr *chain(Formula *formula, Level level)
     for (const Operator *sign; left && (sign = operator_ahead(formula)) && sign->level >= level;) {
         Span where = ahead(formula, strlen(sign->text));
         formula->at += where.length;
-        const Expr *right = chain(formula, sign->level + 1);
-        bool mirrored = sign->text[0] == '>';
-        left = expr_binary(arena, where, sign->op, mirrored ? right : left, mirrored ? left : right);
-        left = sign->text[0] == '!' ? expr_unary(arena, where, OP_NOT, left) : left;
+        left = expr_infix(arena, where, sign->text, sign->op, left, chain(formula, sign->level + 1));
     }
     return left;
 }

@@ -72,9 +72,8 @@ Span xpp_without_blanks(Xpp *xpp, Span text)
 
 const Source *xpp_read_file(Xpp *xpp, Span name, size_t max_bytes)
 {
-    Span written = name;
-    for (; written.source->parent; written.source = written.source->parent)
-        written.offset = written.source->parent_offsets[written.offset];
+    Span written = span_outermost(name);
+    written.length = name.length;
     const Source *source = map_get(&xpp->files, span_chars(written));
     const char *text = span_copy(xpp->arena, name);
     if (!starts_with(span_chars(written), text)) {
@@ -110,12 +109,11 @@ static bool ends_in_backslash(Span line)
 // Gives whether the statement goes on. Any blank becomes a space, as does the end-of-file mark of DOS.
 static bool add_line(Pieces *pieces, Span line)
 {
-    static const char no_break_space[] = "\xC2\xA0";
     for (size_t i = 0; i < line.length; i++) {
         const char *next = span_chars(line) + i;
         if (*next == '\\' || *next == '#')
             return *next == '\\' || ends_in_backslash(line);
-        bool is_wide_blank = starts_with(next, no_break_space);
+        bool is_wide_blank = starts_with(next, NO_BREAK_SPACE);
         add_letter(pieces, (char)(is_wide_blank || iscntrl((unsigned char)*next) ? ' ' : *next), line.offset + i);
         i += is_wide_blank;
     }

@@ -1,7 +1,6 @@
 // Gives an XPP file's symbols names that the model language allows, and keeps the declarations made so far.
 #include "import/xpp.h"
 
-#include "base/files.h"
 #include "model/lexer.h"
 
 #include <ctype.h>
@@ -9,7 +8,7 @@
 
 static const char *lowered(Xpp *xpp, const char *name)
 {
-    return xpp_key(xpp, whole_source(source_from_text(xpp->arena, "", name)));
+    return lower_case_copy(xpp->arena, name, strlen(name));
 }
 
 // Translated formulas call on these, so no name may hide them.

@@ -82,9 +82,8 @@ static void give_steps(Xpp *xpp, Option dt)
     if (run->has_draws && (is_stiff || same_text(method, "adaptive"))) {
         method = is_stiff ? "rush-larsen" : "rk4";
         dt.value /= STEPS_IN_A_SAMPLE;
-        xpp_warn(xpp, find_option(xpp, "meth")->text,
-                 arena_printf(xpp->arena, "random draws need a fixed step, so the default is %s with dt = %g", method,
-                              dt.value));
+        report_warning(xpp->diagnostics, find_option(xpp, "meth")->text,
+                       "random draws need a fixed step, so the default is %s with dt = %g", method, dt.value);
     }
     // XPP finds a crossing within a fixed step, and here only error control does.
     if (run->has_crossings && !run->has_draws && (same_text(method, "rk4") || same_text(method, "heun")))
@@ -138,7 +137,7 @@ static void warn_of_other_output(Xpp *xpp)
     FOR_EACH(option, xpp->options)
         for (size_t i = 0; i < COUNT_OF(others); i++)
             if (same_text(xpp_key(xpp, option->name), others[i][0]) && !same_text(xpp_key(xpp, option->text), "0"))
-                xpp_warn(xpp, option->name, others[i][1]);
+                report_warning(xpp->diagnostics, option->name, "%s", others[i][1]);
 }
 
 bool xpp_give_defaults(Xpp *xpp)
@@ -167,7 +166,7 @@ bool xpp_give_defaults(Xpp *xpp)
     give_tolerances(xpp);
     warn_of_other_output(xpp);
     if (xpp->run.delay_at.source && number_option(xpp, "delay", 0).value <= 0)
-        xpp_warn(xpp, xpp->run.delay_at,
-                 "this delay holds here, but XPP ignores it until '@ delay' or a menu gives a bound");
+        report_warning(xpp->diagnostics, xpp->run.delay_at,
+                       "this delay holds here, but XPP ignores it until '@ delay' or a menu gives a bound");
     return xpp->diagnostics->mistakes == mistakes;
 }

@@ -1,18 +1,12 @@
 // The grammar of XPP's statements. Formulas stay text until every name is known.
 #include "import/xpp.h"
 
+#include "base/number.h"
+
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-static size_t digits_at(Span text, size_t at)
-{
-    size_t end = at;
-    while (end < text.length && isdigit((unsigned char)span_chars(text)[end]))
-        end++;
-    return end - at;
-}
 
 static bool has_at(Span text, size_t at, const char *letters)
 {
@@ -21,18 +15,10 @@ static bool has_at(Span text, size_t at, const char *letters)
 
 size_t xpp_leading_number(Xpp *xpp, Span text, double *number)
 {
-    size_t length = has_at(text, 0, "+-");
-    size_t digits = digits_at(text, length);
-    length += digits;
-    if (has_at(text, length, ".")) {
-        digits += digits_at(text, length + 1);
-        length += 1 + digits_at(text, length + 1);
-    }
-    size_t marks = has_at(text, length, "eE") ? 1 + has_at(text, length + 1, "+-") : 0;
-    if (marks && digits_at(text, length + marks))
-        length += marks + digits_at(text, length + marks);
-    *number = digits ? strtod(span_copy(xpp->arena, span_part(text, 0, length)), NULL) : 0;
-    return digits ? length : 0;
+    size_t sign = has_at(text, 0, "+-");
+    size_t length = decimal_length(span_chars(text) + sign, text.length - sign);
+    *number = length ? strtod(span_copy(xpp->arena, span_part(text, 0, sign + length)), NULL) : 0;
+    return length ? sign + length : 0;
 }
 
 bool xpp_number(Xpp *xpp, Span text, double *number)
@@ -41,8 +27,7 @@ bool xpp_number(Xpp *xpp, Span text, double *number)
     if (!isfinite(*number))
         return report_error(xpp->diagnostics, text, "this number is too large");
     if (length < text.length)
-        xpp_warn(xpp, text,
-                 arena_printf(xpp->arena, "this is %.15g, since XPP reads only a plain number here", *number));
+        report_warning(xpp->diagnostics, text, "this is %.15g, since XPP reads only a plain number here", *number);
     return true;
 }
 
@@ -112,7 +97,7 @@ static bool add_items(Xpp *xpp, Span text, XppItems *items)
             item.text = xpp_take_until(&text, " ,;");
         }
         // Such as the 5 of a=1,5. In `only`, a number may name an aux.
-        if (items != &xpp->only && digits_at(item.name, 0) && !has_letter(item.name))
+        if (items != &xpp->only && has_at(item.name, 0, "0123456789") && !has_letter(item.name))
             return report_error(xpp->diagnostics, item.name, "expected a name; the decimal point is '.'");
         if (!item.text.length && items != &xpp->only && !has_letter(item.name))
             continue;
@@ -224,7 +209,7 @@ static bool command(Xpp *xpp, Span line, Span word, Span text)
     if (strpbrk(span_chars(line), "={"))
         return report_error(xpp->diagnostics, word, "no statement starts with '%s'", span_copy(xpp->arena, word));
     if (has_letter(line))
-        xpp_warn(xpp, word, "this line is no statement, and has no effect here or in XPP");
+        report_warning(xpp->diagnostics, word, "this line is no statement, and has no effect here or in XPP");
     return true;
 }
 

@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { MAX_WORK = 8000000, MAX_DEPTH = 2000, MAX_WARNINGS = 20 };
+enum { MAX_WORK = 8000000 };
 
 static bool give_up(Xpp *xpp, Span where, const char *reason)
 {
@@ -12,12 +12,6 @@ static bool give_up(Xpp *xpp, Span where, const char *reason)
         report_error(xpp->diagnostics, where, "%s", reason);
     xpp->gave_up = true;
     return false;
-}
-
-void xpp_warn(Xpp *xpp, Span where, const char *message)
-{
-    if (xpp->warnings++ < MAX_WARNINGS)
-        report_warning(xpp->diagnostics, where, "%s", message);
 }
 
 bool xpp_spend(Xpp *xpp, Span where, size_t work)
@@ -30,11 +24,11 @@ bool xpp_spend(Xpp *xpp, Span where, size_t work)
 
 bool xpp_descend(Xpp *xpp, Span where)
 {
-    if (xpp->depth == MAX_DEPTH)
+    if (xpp->depth == MAX_CHAIN)
         return give_up(xpp, where,
                        arena_printf(xpp->arena,
                                     "more than %d operations wait on each other here; does a function call itself?",
-                                    MAX_DEPTH));
+                                    MAX_CHAIN));
     if (!xpp_spend(xpp, where, 1))
         return false;
     xpp->depth++;
@@ -78,8 +72,5 @@ Span xpp_take_word(Span *text)
 
 const char *xpp_key(Xpp *xpp, Span text)
 {
-    char *key = span_copy(xpp->arena, text);
-    for (char *letter = key; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    return key;
+    return lower_case_copy(xpp->arena, span_chars(text), text.length);
 }

@@ -5,8 +5,6 @@
 
 #include <math.h>
 
-enum { MAX_WARNINGS = 50, MAX_DEPTH = 2000 };
-
 // What is known of an expression without running the model.
 typedef struct {
     const Unit *unit;
@@ -27,7 +25,6 @@ typedef struct {
     Map labels;   // to Units
     Map values;   // from declarations to the Units of their values
     Map reported; // expressions
-    size_t warnings;
     size_t depth;
 } Checker;
 
@@ -89,12 +86,11 @@ static const Unit *agree(Checker *checker, Pairing pairing, const Unit *first, c
         return &unknown;
     Arena *arena = checker->arena;
     map_put(arena, &checker->reported, blamed, blamed);
-    if (checker->warnings++ < MAX_WARNINGS)
-        report_warning(checker->diagnostics, call ? call->where : pairing.where,
-                       "inconsistent %s%s: %s is %s, but %s is %s%s", isnan(ratio) ? "dimensions" : "units",
-                       call ? arena_printf(arena, " inside '%s'", call->name) : "", pairing.first,
-                       described(checker, first), pairing.second, described(checker, second),
-                       isnan(ratio) ? "" : arena_printf(arena, ", a factor of %g apart", fmax(ratio, 1 / ratio)));
+    report_warning(checker->diagnostics, call ? call->where : pairing.where,
+                   "inconsistent %s%s: %s is %s, but %s is %s%s", isnan(ratio) ? "dimensions" : "units",
+                   call ? arena_printf(arena, " inside '%s'", call->name) : "", pairing.first,
+                   described(checker, first), pairing.second, described(checker, second),
+                   isnan(ratio) ? "" : arena_printf(arena, ", a factor of %g apart", fmax(ratio, 1 / ratio)));
     return &unknown;
 }
 
@@ -251,7 +247,7 @@ static Known check(Checker *checker, const Call *call, const Expr *expr)
 {
     if (expr->kind == EXPR_NUMBER) // zero is the same in all units
         return (Known){expr->number == 0 ? &unknown : labelled(checker, expr->unit), expr->number};
-    if (expr->kind == EXPR_LEAF || checker->depth == MAX_DEPTH)
+    if (expr->kind == EXPR_LEAF || checker->depth == MAX_CHAIN)
         return (Known){&unknown, NAN};
     checker->depth++;
     bool is_name = expr->kind == EXPR_NAME || expr->kind == EXPR_DERIVATIVE;
@@ -315,8 +311,5 @@ size_t check_dimensions(Arena *arena, const Model *model, Diagnostics *diagnosti
         else if (is_value(*declaration) && (*declaration)->value)
             check_value(&checker, *declaration);
     }
-    if (checker.warnings > MAX_WARNINGS)
-        report_warning(diagnostics, NOWHERE, "%zu more places have inconsistent units",
-                       checker.warnings - MAX_WARNINGS);
-    return checker.warnings;
+    return checker.reported.count;
 }

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_NESTING = 200 };
-
 // Habits from other languages, and characters that come along when an equation is pasted from a paper.
 static const struct {
     const char *typed;
@@ -142,7 +140,7 @@ static const Expr *primary(Parser *parser)
 // Every way back into the grammar passes here, which bounds the stack.
 static const Expr *nested(Parser *parser, const Expr *rule(Parser *))
 {
-    if (parser->nesting == MAX_NESTING) {
+    if (parser->nesting > MAX_NESTING) {
         report_error(parser->diagnostics, parser->token.where, "this is nested more than %d deep", MAX_NESTING);
         return NULL;
     }
@@ -175,8 +173,14 @@ typedef struct {
 static const Expr *left_to_right(Parser *parser, const Expr *operand(Parser *), Operator first, Operator second)
 {
     const Expr *left = operand(parser);
-    while (left && (token_is(parser->token, first.text) || token_is(parser->token, second.text))) {
+    for (int links = 0; left && (token_is(parser->token, first.text) || token_is(parser->token, second.text));
+         links++) {
         Token sign = parser->token;
+        if (links == MAX_CHAIN) {
+            report_error(parser->diagnostics, sign.where,
+                         "this is too large: more than %d operations in a row; group them in brackets", MAX_CHAIN);
+            return NULL;
+        }
         parser_advance(parser);
         left = expr_binary(parser->arena, sign.where, token_is(sign, first.text) ? first.op : second.op, left,
                            operand(parser));
@@ -220,9 +224,7 @@ static const Expr *comparison(Parser *parser)
         report_error(parser->diagnostics, parser->token.where, "comparisons do not chain; write 'a < b and b < c'");
         return NULL;
     }
-    bool mirrored = sign->text[0] == '>';
-    const Expr *expr = expr_binary(parser->arena, where, sign->op, mirrored ? right : left, mirrored ? left : right);
-    return sign->text[0] == '!' ? expr_unary(parser->arena, where, OP_NOT, expr) : expr;
+    return expr_infix(parser->arena, where, sign->text, sign->op, left, right);
 }
 
 // negation = "not" negation | comparison

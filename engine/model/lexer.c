@@ -1,5 +1,7 @@
 #include "model/lexer.h"
 
+#include "base/number.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -36,24 +38,6 @@ static size_t name_length(const char *text)
     for (size_t more = length; more; length += more) {
         const char *next = text + length;
         more = isdigit((unsigned char)*next) || (*next == '.' && letter_length(next + 1)) ? 1 : letter_length(next);
-    }
-    return length;
-}
-
-static size_t digits_length(const char *text)
-{
-    return strspn(text, "0123456789");
-}
-
-static size_t number_length(const char *text)
-{
-    size_t length = digits_length(text);
-    if (text[length] == '.' && (length || digits_length(text + 1)))
-        length += 1 + digits_length(text + length + 1);
-    if (length && tolower((unsigned char)text[length]) == 'e') {
-        size_t marks = 1 + (text[length + 1] == '+' || text[length + 1] == '-');
-        size_t digits = digits_length(text + length + marks);
-        length += digits ? marks + digits : 0;
     }
     return length;
 }
@@ -95,7 +79,7 @@ static TokenKind classify(const char *text, bool after_equals, size_t *length)
     *length = after_equals ? string_length(text) : 0;
     if (*length)
         return TOKEN_STRING;
-    *length = number_length(text);
+    *length = decimal_length(text, SIZE_MAX);
     if (*length)
         return TOKEN_NUMBER;
     *length = name_length(text);
@@ -117,13 +101,12 @@ static TokenKind classify(const char *text, bool after_equals, size_t *length)
 
 static void skip_blanks(Lexer *lexer, size_t end)
 {
-    static const char no_break_space[] = "\xC2\xA0";
     while (lexer->at < end) {
         const char *text = lexer->input.source->text + lexer->at;
         if (*text == '#')
             lexer->at += strcspn(text, "\n");
-        else if (starts_with(text, no_break_space))
-            lexer->at += strlen(no_break_space);
+        else if (starts_with(text, NO_BREAK_SPACE))
+            lexer->at += strlen(NO_BREAK_SPACE);
         else if (*text == '\n' ? lexer->open_brackets > 0 || lexer->continues : isspace((unsigned char)*text))
             lexer->at++;
         else

@@ -1,6 +1,6 @@
 #include "model/model.h"
 
-#include <ctype.h>
+#include <string.h>
 
 enum { MAX_MEANINGS_SHOWN = 12 };
 
@@ -8,12 +8,7 @@ typedef LIST(Declaration *) Meanings;
 
 static const char *key_of(Arena *arena, const Model *model, const char *name)
 {
-    if (!model->ignores_case)
-        return name;
-    char *key = arena_printf(arena, "%s", name);
-    for (char *letter = key; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    return key;
+    return model->ignores_case ? lower_case_copy(arena, name, strlen(name)) : name;
 }
 
 static void *find_in(const Model *model, const Map *names, const char *name)

@@ -6,6 +6,9 @@
 #include "base/suggest.h"
 #include "graph/ops.h"
 
+// These bound the stack of all that walks an expression: its brackets, and the operations that each need the last.
+enum { MAX_NESTING = 200, MAX_CHAIN = 2000 };
+
 typedef enum { EXPR_NUMBER, EXPR_NAME, EXPR_DERIVATIVE, EXPR_CALL, EXPR_OPERATION, EXPR_LEAF } ExprKind;
 
 typedef struct Expr Expr;

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_CHAIN = 2000, MAX_EXPANDED = 4000000, MAX_NAMES_IN_CYCLE = 8 };
+enum { MAX_EXPANDED = 4000000, MAX_NAMES_IN_CYCLE = 8 };
 
 typedef enum { UNSEEN, UNDER_WAY, DONE } Progress;
 
@@ -53,12 +53,10 @@ __attribute__((format(printf, 3, 4))) static const Node *mistake(Resolver *resol
     if (map_get(&resolver->reported, expr))
         return NULL;
     map_put(arena, &resolver->reported, expr, expr);
-    Text text = text_new(arena);
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&text, format, arguments);
+    report_error(resolver->diagnostics, expr->where, "%s", arena_vprintf(arena, format, arguments));
     va_end(arguments);
-    report_error(resolver->diagnostics, expr->where, "%s", text.chars);
     return NULL;
 }
 

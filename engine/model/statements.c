@@ -4,7 +4,7 @@
 #include "base/number.h"
 #include "base/suggest.h"
 
-enum { MAX_NAME_BYTES = 10000 };
+enum { MAX_NAME_BYTES = 10000, MAX_ARGUMENTS = 250 };
 
 static const char *new_name(Parser *parser)
 {
@@ -42,6 +42,9 @@ static bool arguments(Parser *parser, Declaration *function)
     while (!parser_accept(parser, ")")) {
         if (function->arguments.count && !parser_expect(parser, ","))
             return false;
+        if (function->arguments.count == MAX_ARGUMENTS)
+            return report_error(parser->diagnostics, parser->token.where, "a function takes at most %d arguments",
+                                MAX_ARGUMENTS);
         // t is reserved, but f(t) = ... has only one meaning.
         const char *name = parser_accept(parser, "t") ? "t" : new_name(parser);
         if (!name)

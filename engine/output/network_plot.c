@@ -1,11 +1,10 @@
 // A network's raster, with the rate of each population under it.
-#include "output/gnuplot.h"
 #include "output/plot.h"
 
 #include <math.h>
 #include <sys/param.h>
 
-enum { MAX_SPIKES = 1 << 15, MAX_BINS = 500, FEW_CELLS = 60 };
+enum { MAX_SPIKES = 1 << 15, MAX_BINS = 500 };
 
 typedef struct {
     double time;
@@ -77,22 +76,19 @@ static void add(Plot *base, const Batch *batch)
 typedef LIST(Spike) Points;
 
 // Draws the points from `first` on. An empty one ends them, which keeps a silent population drawable.
-static void write_curve(Text *script, const NetworkPlot *plot, size_t band, Points *points, size_t first,
-                        const char *style)
+static void write_band(Text *script, const NetworkPlot *plot, size_t band, Points *points, size_t first,
+                       const char *style)
 {
-    Arena *arena = plot->plot.arena;
-    PUSH(arena, *points, (Spike){NAN, NAN});
-    text_printf(script, "%s '%s.bin' binary skip=%zu record=%zu format='%%2double' using %s title %s%s\n",
-                band ? "    " : "plot", plot->plot.name, first * sizeof(Spike), points->count - first, style,
-                gnuplot_string(arena, plot->bands.items[band].name), band + 1 < plot->bands.count ? ", \\" : "");
+    PUSH(script->arena, *points, (Spike){NAN, NAN});
+    write_curve(script, &plot->plot, (Curve){first, points->count - first, style, plot->bands.items[band].name}, band,
+                plot->bands.count);
 }
 
 static void write_raster(Text *script, const NetworkPlot *plot, Points *points)
 {
-    const char *style = plot->cells < FEW_CELLS
-                            ? "1:($2 - 0.4):(0):(0.8) with vectors nohead linewidth 1.2"
-                            : arena_printf(script->arena, "1:2 with points pointtype 7 pointsize %.2f linewidth 0.1",
-                                           fmax(0.25, fmin(1, 50 / sqrt((double)plot->kept + 1))));
+    const char *style = plot->cells < FEW_TO_TICK
+                            ? AS_TICKS " linewidth 1.2"
+                            : as_dots(script->arena, fmax(0.25, fmin(1, 50 / sqrt((double)plot->kept + 1))));
     text_add(script,
              "set tmargin at screen 0.92\nset bmargin at screen 0.38\nset format x ''\nset ylabel 'cell'\nunset key\n");
     write_range(script, 'y', (Extent){-0.5, (double)plot->cells - 0.5}, fmin(8, 1.11 * (double)plot->cells), false);
@@ -100,7 +96,7 @@ static void write_raster(Text *script, const NetworkPlot *plot, Points *points)
         size_t first = points->count;
         FOR_EACH(spike, plot->layers[band].spikes)
             PUSH(script->arena, *points, *spike);
-        write_curve(script, plot, band, points, first, style);
+        write_band(script, plot, band, points, first, style);
     }
 }
 
@@ -119,7 +115,7 @@ static void write_rates(Text *script, const NetworkPlot *plot, Points *points)
             PUSH(script->arena, *points, (Spike){(double)(bin * plot->bin_steps) * plot->dt + width / 2, rate});
             extend(&rates, rate);
         }
-        write_curve(&curves, plot, band, points, first, "1:2 with lines");
+        write_band(&curves, plot, band, points, first, "1:2 with lines");
     }
     text_add(script, "unset title\nset tmargin at screen 0.35\nset bmargin at screen 0.11\nset format x '%.10g'\n"
                      "set key on at screen 0.855, 0.92 left top Left reverse samplen 1.2 font ',17' maxcolumns 1\n");

@@ -24,9 +24,20 @@ size_t curve_position(size_t width, size_t curve)
     return width <= MAX_CURVES ? MIN(curve, width - 1) : curve * (width - 1) / (MAX_CURVES - 1);
 }
 
+static int64_t axis_position(const PlotAxis *axis, int64_t element)
+{
+    return element / axis->repeats % axis->count;
+}
+
 double axis_value(const PlotAxis *axis, int64_t element)
 {
-    return axis->value(axis->context, element / axis->repeats % axis->count);
+    return axis->value(axis->context, axis_position(axis, element));
+}
+
+int64_t axis_bin(const PlotAxis *axis, int64_t bins, int64_t element)
+{
+    int64_t position = axis_position(axis, element);
+    return bins == axis->count ? position : (int64_t)((double)position / (double)axis->count * (double)bins);
 }
 
 Drawing begin_drawing(const Plot *plot)
@@ -65,6 +76,18 @@ void write_range(Text *script, char axis, Extent extent, double tics, bool logar
 void write_label(Text *script, const char *axis, const char *name, const char *unit)
 {
     text_printf(script, "set %slabel %s\n", axis, gnuplot_label(script->arena, name, unit));
+}
+
+void write_curve(Text *script, const Plot *plot, Curve curve, size_t place, size_t curves)
+{
+    text_printf(script, "%s '%s.bin' binary skip=%zu record=%zu format='%%2double' using %s title %s%s\n",
+                place ? "    " : "plot", plot->name, curve.first * 2 * sizeof(double), curve.count, curve.style,
+                gnuplot_string(plot->arena, curve.title), place + 1 < curves ? ", \\" : "");
+}
+
+const char *as_dots(Arena *arena, double size)
+{
+    return arena_printf(arena, "1:2 with points pointtype 7 pointsize %.2f linewidth 0.1", size);
 }
 
 Extent with_some_spread(Extent extent)

@@ -57,12 +57,30 @@ void extend(Extent *extent, double value);
 // Which of a column's values one of up to MAX_CURVES shows.
 size_t curve_position(size_t width, size_t curve);
 double axis_value(const PlotAxis *axis, int64_t element);
+// Which of so many even stretches of the axis an element lies in.
+int64_t axis_bin(const PlotAxis *axis, int64_t bins, int64_t element);
 
 // Starts the script of a plot with one panel.
 Drawing begin_drawing(const Plot *plot);
 // With a margin, and about this many tics. gnuplot would refuse to scale an axis that has no spread, or no values.
 void write_range(Text *script, char axis, Extent extent, double tics, bool logarithmic);
 void write_label(Text *script, const char *axis, const char *name, const char *unit);
+
+// A run of pairs of doubles in the plot's file of points.
+typedef struct {
+    size_t first;
+    size_t count;
+    const char *style; // the columns that it uses, and how they are drawn
+    const char *title;
+} Curve;
+
+// The start of a style that draws each pair as an upright tick, for a raster of fewer than FEW_TO_TICK rows.
+#define AS_TICKS "1:($2 - 0.4):(0):(0.8) with vectors nohead"
+enum { FEW_TO_TICK = 60 };
+
+// Writes one of so many curves of a plot command.
+void write_curve(Text *script, const Plot *plot, Curve curve, size_t place, size_t curves);
+const char *as_dots(Arena *arena, double size);
 
 Extent with_some_spread(Extent extent);
 void write_palette(Text *script, Extent extent);

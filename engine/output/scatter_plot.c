@@ -1,6 +1,5 @@
 // Phase planes, rasters, bifurcation diagrams, and one measure against another.
 #include "base/map.h"
-#include "output/gnuplot.h"
 #include "output/plot.h"
 
 #include <math.h>
@@ -99,11 +98,11 @@ static void add(Plot *base, const Batch *batch)
 static const char *style_of(const ScatterPlot *plot)
 {
     if (plot->plot.table == TABLE_TRACES)
-        return "lines";
+        return "1:2 with lines";
     double size = fmax(0.2, fmin(1.4, 60 / sqrt((double)plot->points.count + 1)));
-    if (same_text(plot->y.name, "element") && plot->scatter.y_extent.high < 60)
-        return arena_printf(plot->plot.arena, "vectors nohead linewidth %.1f", fmin(1.5, 2 * size + 0.3));
-    return arena_printf(plot->plot.arena, "points pointtype 7 pointsize %.2f linewidth 0.1", size);
+    if (same_text(plot->y.name, "element") && plot->scatter.y_extent.high < FEW_TO_TICK)
+        return arena_printf(plot->plot.arena, AS_TICKS " linewidth %.1f", fmin(1.5, 2 * size + 0.3));
+    return as_dots(plot->plot.arena, size);
 }
 
 static Drawing draw(Plot *base)
@@ -118,7 +117,7 @@ static Drawing draw(Plot *base)
     Drawing drawing = begin_drawing(base);
     Text *script = &drawing.script;
     const char *style = style_of(plot);
-    bool as_ticks = starts_with(style, "vectors");
+    bool as_ticks = starts_with(style, AS_TICKS);
     write_label(script, "x", plot->x.name, plot->x.unit);
     write_label(script, "y", plot->y.name, plot->y.unit);
     write_range(script, 'x', scatter->x_extent, 10, !scatter->x && scatter->axis->logarithmic);
@@ -138,10 +137,8 @@ static Drawing draw(Plot *base)
                 pairs[count++] = point->y;
             }
         }
-        text_printf(script, "%s '%s.bin' binary skip=%zu record=%zu format='%%2double' using %s with %s title %s%s\n",
-                    group ? "    " : "plot", base->name, first * sizeof *pairs, (count - first) / 2,
-                    as_ticks ? "1:($2 - 0.4):(0):(0.8)" : "1:2", style,
-                    gnuplot_string(base->arena, plot->labels[group]), group + 1 < plot->groups ? ", \\" : "");
+        write_curve(script, base, (Curve){first / 2, (count - first) / 2, style, plot->labels[group]}, group,
+                    plot->groups);
     }
     drawing.points = pairs;
     drawing.bytes = count * sizeof *pairs;

@@ -131,7 +131,6 @@ static void add(Plot *base, const Batch *batch)
 
 static void write_panel(Text *script, const TracePlot *plot, const Panel *panel, double right)
 {
-    Arena *arena = plot->plot.arena;
     Extent extent = NO_EXTENT;
     for (size_t i = 0; i < panel->curves * (size_t)plot->buckets; i++) {
         extend(&extent, panel->points[i].first.value);
@@ -156,12 +155,13 @@ static void write_panel(Text *script, const TracePlot *plot, const Panel *panel,
         text_printf(
             script, "set key on at screen %.3f, graph 1 left top Left reverse samplen 1.2 font ',%d' maxcolumns 1\n",
             right + 0.01, plot->panel_count > 2 && plot->panels[plot->panel_count - 1].column.of_copies ? 14 : 17);
+    size_t pairs = 2 * (size_t)plot->buckets;
+    const char *style = plot->rows > 1 ? "1:2 with lines" : "1:2 with points pointtype 7";
     for (size_t curve = 0; curve < panel->curves; curve++)
-        text_printf(script, "%s '%s.bin' binary skip=%zu record=%lld format='%%2double' using 1:2 with %s title %s%s\n",
-                    curve ? "    " : "plot", plot->plot.name,
-                    ((size_t)(panel->points - plot->points) + curve * (size_t)plot->buckets) * sizeof(Bucket),
-                    2 * (long long)plot->buckets, plot->rows > 1 ? "lines" : "points pointtype 7",
-                    gnuplot_string(arena, panel->labels[curve]), curve + 1 < panel->curves ? ", \\" : "");
+        write_curve(
+            script, &plot->plot,
+            (Curve){2 * (size_t)(panel->points - plot->points) + curve * pairs, pairs, style, panel->labels[curve]},
+            curve, panel->curves);
     text_add(script, "unset key\n");
 }
 

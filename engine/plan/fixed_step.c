@@ -13,26 +13,37 @@ static NodeList unless_held(Planner *planner, NodeList derivatives)
     return masked;
 }
 
-static bool find_noises(Planner *planner, NodeList derivatives, NodeList *noises)
+static NodeList noises_in(Arena *arena, NodeList expressions)
 {
-    Ordering ordering = ordering_of(planner->arena, derivatives);
+    NodeList noises = {0};
+    Ordering ordering = ordering_of(arena, expressions);
     FOR_EACH(node, ordering.nodes)
         if ((*node)->op == OP_NOISE)
-            PUSH(planner->arena, *noises, *node);
-    for (size_t i = 0; noises->count && i < derivatives.count; i++)
-        if (!all_linear_in((NodeList){.items = derivatives.items + i, .count = 1}, *noises))
-            return report_error(planner->diagnostics, planner->states.items[i].declaration->equation->where,
-                                "white noise has no size of its own, so it can only be added, times any factor; "
-                                "for a function of noise, use a state that the noise drives, or normal()");
-    return true;
+            PUSH(arena, noises, *node);
+    return noises;
+}
+
+// Blames the first derivative that is not linear in them, which it finds by halving.
+static bool check_noises(Planner *planner, NodeList derivatives, NodeList noises)
+{
+    if (!noises.count || all_linear_in(derivatives, noises))
+        return true;
+    size_t linear = 0;
+    for (size_t stride = (size_t)power_of_two_from((double)derivatives.count); stride; stride /= 2)
+        if (linear + stride < derivatives.count &&
+            all_linear_in((NodeList){derivatives.items, linear + stride}, noises))
+            linear += stride;
+    return report_error(planner->diagnostics, planner->states.items[linear].declaration->equation->where,
+                        "white noise has no size of its own, so it can only be added, times any factor; "
+                        "for a function of noise, use a state that the noise drives, or normal()");
 }
 
 static bool step_derivatives(Planner *planner, NodeList derivatives, Step *step)
 {
     Graph *graph = planner->graph;
     Method method = planner->experiment->method;
-    NodeList noises = {0};
-    if (!find_noises(planner, derivatives, &noises))
+    NodeList noises = noises_in(planner->arena, derivatives);
+    if (!check_noises(planner, derivatives, noises))
         return false;
     NodeList drifts = method == METHOD_EULER ? derivatives : with_zeros(graph, derivatives, noises);
     NodeList kicks = {0};
