@@ -1,7 +1,9 @@
 #include "support.h"
 
 #include "base/files.h"
+#include "run/fit.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -53,7 +55,7 @@ static bool keep_table(Table *table, const Batch *batch)
     for (int64_t row = 0; row < batch->rows; row++)
         FOR_EACH(column, batch->columns)
             for (size_t i = 0; i < column->width; i++)
-                PUSH(&arena, table->cells, column_value(column, row, i));
+                PUSH(&arena, table->cells, isnan(column_value(column, row, i)) ? NAN : column_value(column, row, i));
     table->rows += batch->rows;
     return true;
 }
@@ -102,6 +104,8 @@ static bool keep_batch(void *context, const Batch *batch)
     Outcome *outcome = context;
     if (batch->table == TABLE_FRAMES)
         return keep_frames(outcome, batch);
+    if (batch->table == TABLE_STATE || batch->table == TABLE_SYNAPSES)
+        return keep_table(batch->table == TABLE_STATE ? &outcome->states : &outcome->synapses, batch);
     if (batch->table == TABLE_WEIGHTS)
         return keep_table(&outcome->weights, batch);
     if (batch->table != TABLE_TRACES)
@@ -122,7 +126,7 @@ static bool keep_batch(void *context, const Batch *batch)
     return true;
 }
 
-Outcome run_tuned(const char *settings, Tuning tuning)
+static Outcome empty_outcome(const char *settings)
 {
     Outcome outcome = {.plan = good_plan(settings)};
     const Recording *recording = &outcome.plan->experiment->populations.items[0].recording;
@@ -130,6 +134,12 @@ Outcome run_tuned(const char *settings, Tuning tuning)
     outcome.width = (size_t)recording->elements.count;
     outcome.times = NEW_ARRAY(&arena, double, outcome.rows);
     outcome.samples = NEW_ARRAY(&arena, double, outcome.width *outcome.rows *variable_count(&outcome));
+    return outcome;
+}
+
+Outcome run_tuned(const char *settings, Tuning tuning)
+{
+    Outcome outcome = empty_outcome(settings);
     Diagnostics diagnostics = diagnostics_new(&arena);
     Driver driver = {.arena = &arena, .diagnostics = &diagnostics, .plan = outcome.plan, .tuning = tuning};
     if (!driver_open(&driver) || !driver_run(&driver, (Listener){.take_batch = keep_batch, .batch_context = &outcome}))
@@ -144,6 +154,133 @@ Outcome run_tuned(const char *settings, Tuning tuning)
                                   outcome.failed + driver.part.first);
     driver_close(&driver);
     return outcome;
+}
+
+// One rank of one stretch. It has an arena and a plan of its own, since it may be a thread.
+typedef struct {
+    Arena arena;
+    Diagnostics diagnostics;
+    Driver driver;
+    Ledger *ledger; // of rank 0, as the piece is
+    Piece *piece;
+    SnapshotPlace place;
+    Order order;
+    PieceEnd end;
+} Stretch;
+
+static bool record_stretch(void *context, const Batch *batch)
+{
+    Stretch *stretch = context;
+    return !stretch->ledger || ledger_record(stretch->ledger, stretch->piece, batch, false);
+}
+
+static Order watch_stretch(void *context, double done)
+{
+    return done < 1 ? ((Stretch *)context)->order : ORDER_GO_ON;
+}
+
+static bool keep_stretch(void *context, Snapshot *snapshot, Order order)
+{
+    Stretch *stretch = context;
+    if (stretch->ledger)
+        ledger_update(stretch->ledger, stretch->piece, snapshot);
+    else
+        snapshot_free(snapshot);
+    return order == ORDER_GO_ON;
+}
+
+static void *run_stretch(void *context)
+{
+    Stretch *stretch = context;
+    Driver *driver = &stretch->driver;
+    Listener listener = {record_stretch, NULL, watch_stretch, stretch, true};
+    stretch->end =
+        driver_open(driver)
+            ? work_on(driver, stretch->piece ? stretch->piece->snapshot : &(Snapshot){.place = stretch->place},
+                      listener, keep_stretch)
+            : PIECE_FAILED;
+    driver_close(driver);
+    if (driver->team) {
+        team_leave(driver->team, driver->diagnostics);
+        team_see_off(driver->team);
+        team_free(driver->team);
+    }
+    return NULL;
+}
+
+static void run_ranks(Ledger *ledger, Piece *piece, Breaking breaking, int turn)
+{
+    int ranks = breaking.ranks > 1 ? breaking.ranks : 1;
+    Team **teams = teams_of_threads(&arena, ranks);
+    Stretch *stretches = NEW_ARRAY(&arena, Stretch, ranks);
+    pthread_t *threads = NEW_ARRAY(&arena, pthread_t, ranks);
+    for (int rank = 0; rank < ranks; rank++) {
+        Stretch *own = &stretches[rank];
+        *own = (Stretch){.ledger = rank ? NULL : ledger,
+                         .piece = rank ? NULL : piece,
+                         .place = piece->snapshot->place,
+                         .order = turn < breaking.saves ? ORDER_HAND_BACK : ORDER_GO_ON};
+        own->diagnostics = diagnostics_new(&own->arena);
+        own->driver = (Driver){
+            &own->arena,
+            &own->diagnostics,
+            make_plan(&own->arena, experiment_copy(&own->arena, ledger->driver->plan->experiment), &own->diagnostics),
+            breaking.tunings ? breaking.tunings[turn % breaking.tuning_count] : (Tuning){0},
+            NULL,
+            ranks > 1 ? teams[rank] : NULL};
+        pthread_create(&threads[rank], NULL, run_stretch, own);
+    }
+    for (int rank = 0; rank < ranks; rank++)
+        pthread_join(threads[rank], NULL);
+    for (int rank = 0; rank < ranks; rank++) {
+        if (stretches[rank].diagnostics.messages.length || stretches[rank].end == PIECE_FAILED)
+            print_error("rank %d: %s\n", rank, stretches[rank].diagnostics.messages.chars);
+        arena_free(&stretches[rank].arena);
+    }
+    assert_int_not_equal(stretches[0].end, PIECE_FAILED);
+    if (stretches[0].end == PIECE_FINISHED)
+        ledger_finish(ledger, piece);
+    else
+        ledger_release(piece);
+}
+
+Outcome run_broken(const char *settings, Breaking breaking)
+{
+    Outcome outcome = empty_outcome(settings);
+    Diagnostics diagnostics = diagnostics_new(&arena);
+    Driver driver = {.arena = &arena, .diagnostics = &diagnostics, .plan = outcome.plan};
+    const PopulationPlan *all = outcome.plan->populations.items;
+    Ledger *ledger = ledger_new(&driver, (Listener){.take_batch = keep_batch, .batch_context = &outcome},
+                                (Part){all, 0, all->elements}, NULL);
+    ledger->forwards = false;
+    int64_t unit = part_unit(outcome.plan);
+    int turn = 0;
+    for (Piece *piece; (piece = ledger_next(ledger)); turn++) {
+        int64_t units = piece->snapshot->place.count / unit;
+        bool cuts = turn % 2 && turn <= breaking.saves;
+        assert_true(ledger_take(ledger, piece, unit * (breaking.ranks > 1 ? 1 : cuts ? (units + 1) / 2 : units)));
+        run_ranks(ledger, piece, breaking, turn);
+    }
+    assert_true(ledger_merge(ledger));
+    ledger_close(ledger);
+    outcome.messages = diagnostics.messages.chars;
+    outcome.failures = driver.failures;
+    return outcome;
+}
+
+void check_same_outcome(const Outcome *a, const Outcome *b)
+{
+    check_same_table(&a->traces, &b->traces);
+    check_same_table(&a->events, &b->events);
+    check_same_table(&a->measures, &b->measures);
+    check_same_table(&a->weights, &b->weights);
+    check_same_table(&a->states, &b->states);
+    check_same_table(&a->synapses, &b->synapses);
+    assert_int_equal(a->frames.count, b->frames.count);
+    for (size_t i = 0; i < a->frames.count; i++)
+        assert_true(a->frames.items[i] == b->frames.items[i] ||
+                    (isnan(a->frames.items[i]) && isnan(b->frames.items[i])));
+    assert_int_equal(a->failures, b->failures);
 }
 
 Outcome run_text(const char *settings)

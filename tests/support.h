@@ -1,7 +1,7 @@
 // What the C tests share: runs from text, with their samples kept in memory.
 #pragma once
 
-#include "run/driver.h"
+#include "run/course.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -36,6 +36,8 @@ typedef struct {
     Table measures;
     Table spectrum;
     Table weights;
+    Table states;
+    Table synapses;
     LIST(double) frames; // by copy, time, variable and cell
     bool turned_stiff;
 } Outcome;
@@ -49,6 +51,17 @@ Outcome plan_text(const char *settings);
 // These two fail the test on a mistake.
 const Plan *good_plan(const char *settings);
 Outcome run_tuned(const char *settings, Tuning tuning);
+// How a run is broken up. The tunings take turns: one for each stretch between two saves.
+typedef struct {
+    int saves; // stops after which it is saved, cut in two where it can be, and taken up by a new driver
+    int ranks; // threads that divide each copy
+    const Tuning *tunings;
+    size_t tuning_count;
+} Breaking;
+
+Outcome run_broken(const char *settings, Breaking breaking);
+// In every table.
+void check_same_outcome(const Outcome *a, const Outcome *b);
 Outcome run_text(const char *settings);
 
 // A run file around a model, for one Euler step of 1 unless `more` says otherwise.

@@ -204,7 +204,8 @@ typedef struct {
     LIST(InputFile) inputs;
     int64_t trials;
     int64_t copies; // sweep points times trials
-    Name device;
+    NameList devices;
+    double checkpoint_seconds; // 0 for none, and then no state.h5 either
     bool writes_hdf5;
     Name size; // the setting that does most to make the run large
 } Experiment;

@@ -47,16 +47,26 @@ static bool read_trials(Reader *reader, const Setting *setting)
 
 static bool read_device(Reader *reader, const Setting *setting)
 {
-    reader->experiment->device = (Name){"auto", NOWHERE};
-    if (!setting)
+    NameList *devices = &reader->experiment->devices;
+    if (!setting) {
+        PUSH(reader->arena, *devices, (Name){"auto", NOWHERE});
         return true;
+    }
     SettingList items = setting_items(reader->arena, setting);
-    const char *name = items.count == 1 ? read_text(reader, items.items[0]) : "all";
-    reader->experiment->device = (Name){name, setting->where};
-    if (items.count == 0)
-        return report_error(reader->diagnostics, setting->where, "'device' is empty; try \"auto\"");
-    return name &&
-           (strcasecmp(name, "all") != 0 || refuse_unsupported(reader, setting->where, "using several devices"));
+    FOR_EACH(item, items) {
+        const char *name = read_text(reader, *item);
+        if (!name)
+            return false;
+        PUSH(reader->arena, *devices, (Name){name, (*item)->where});
+    }
+    return items.count || report_error(reader->diagnostics, setting->where, "'device' is empty; try \"auto\"");
+}
+
+static bool read_checkpoint(Reader *reader, const Setting *setting)
+{
+    double *seconds = &reader->experiment->checkpoint_seconds;
+    *seconds = setting && is_off(setting) ? 0 : 300;
+    return !setting || setting->kind == SETTING_SWITCH || read_positive(reader, setting, seconds);
 }
 
 static bool read_format(Reader *reader, const Setting *setting)
@@ -102,7 +112,16 @@ static void write_trials(Text *out, const Experiment *experiment)
 
 static void write_device(Text *out, const Experiment *experiment)
 {
-    write_string(out, experiment->device.name);
+    if (experiment->devices.count == 1)
+        write_string(out, experiment->devices.items[0].name);
+    else
+        write_names(out, experiment->devices);
+}
+
+static void write_checkpoint(Text *out, const Experiment *experiment)
+{
+    text_add(out,
+             experiment->checkpoint_seconds > 0 ? number_text(out->arena, experiment->checkpoint_seconds) : "false");
 }
 
 static void write_format(Text *out, const Experiment *experiment)
@@ -159,12 +178,14 @@ static const struct {
      write_projections, MODEL | PARAMETERS | DT | STEPS | SIZE | ANALYSIS | RECORDING, 0},
     {"transient", "measures start at this time (default 0)", read_transient, write_transient, PARAMETERS | DT | STEPS,
      0},
-    {"device", "auto (default), gpu, cpu, a number from 'simrun devices', or part of a name", read_device, write_device,
-     0, 0},
+    {"device", "auto (default), gpu, cpu, all, a number from 'simrun devices', part of a name, or a list of these",
+     read_device, write_device, 0, 0},
+    {"checkpoint", "seconds between checkpoints (default 300); false also leaves out state.h5", read_checkpoint,
+     write_checkpoint, PARAMETERS, 0},
     {"format", "csv (default) or hdf5", read_format, write_format, 0, 0},
 };
 
-static const char *const later_settings[] = {"initial", "checkpoint"};
+static const char *const later_settings[] = {"initial"};
 
 static bool read_all(Reader *reader)
 {

@@ -81,9 +81,9 @@ DeviceList list_devices(Arena *arena, Diagnostics *diagnostics)
     return devices;
 }
 
-static bool matches(const DeviceInfo *device, size_t position, const char *wanted)
+bool device_matches(const DeviceInfo *device, size_t position, const char *wanted)
 {
-    if (!strcasecmp(wanted, "auto"))
+    if (!strcasecmp(wanted, "auto") || !strcasecmp(wanted, "all"))
         return true;
     if (!strcasecmp(wanted, "gpu") || !strcasecmp(wanted, "cpu"))
         return device->is_gpu == !strcasecmp(wanted, "gpu");
@@ -94,7 +94,7 @@ static bool matches(const DeviceInfo *device, size_t position, const char *wante
 }
 
 // A card of its own, then a built-in GPU, then a CPU; among equals, the one with the most cycles.
-static bool is_better(const DeviceInfo *a, const DeviceInfo *b)
+bool is_better_device(const DeviceInfo *a, const DeviceInfo *b)
 {
     if (a->is_gpu != b->is_gpu)
         return a->is_gpu;
@@ -112,11 +112,12 @@ const DeviceInfo *choose_device(Arena *arena, DeviceList devices, const char *wa
     for (size_t i = 0; i < devices.count; i++) {
         const DeviceInfo *device = &devices.items[i];
         text_printf(&names, "%s%zu (%s, %s)", i ? ", " : "", i, device->is_gpu ? "gpu" : "cpu", device->name);
-        if (!matches(device, i, wanted))
+        if (!device_matches(device, i, wanted))
             continue;
-        if (!best || is_better(device, best))
+        if (!best || is_better_device(device, best))
             best = device;
-        if ((precision == PRECISION_SINGLE || device->has_double) && (!best_able || is_better(device, best_able)))
+        if ((precision == PRECISION_SINGLE || device->has_double) &&
+            (!best_able || is_better_device(device, best_able)))
             best_able = device;
     }
     if (!best)

@@ -27,7 +27,9 @@ typedef LIST(DeviceInfo) DeviceList;
 
 // Reports it if there is none.
 DeviceList list_devices(Arena *arena, Diagnostics *diagnostics);
-// `wanted` is auto, gpu, cpu, a position in the list or part of a name.
+// `wanted` is auto, all, gpu, cpu, a position in the list or part of a name.
+bool device_matches(const DeviceInfo *device, size_t position, const char *wanted);
+bool is_better_device(const DeviceInfo *a, const DeviceInfo *b);
 const DeviceInfo *choose_device(Arena *arena, DeviceList devices, const char *wanted, Span where, Precision precision,
                                 Diagnostics *diagnostics);
 void describe_devices(Text *out, DeviceList devices);

@@ -139,6 +139,21 @@ Buffer *device_buffer(Device *device, size_t bytes)
     return (Buffer *)buffer;
 }
 
+Buffer *device_resize(Device *device, Buffer *buffer, size_t bytes)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < device->buffers.count; i++) {
+        if (device->buffers.items[i] != (cl_mem)buffer)
+            continue;
+        clGetMemObjectInfo((cl_mem)buffer, CL_MEM_SIZE, sizeof size, &size, NULL);
+        if (size >= bytes)
+            return buffer;
+        clReleaseMemObject((cl_mem)buffer);
+        device->buffers.items[i] = device->buffers.items[--device->buffers.count];
+    }
+    return device_buffer(device, bytes);
+}
+
 void device_fill(Device *device, Buffer *buffer, unsigned char byte, size_t offset, size_t bytes)
 {
     cl_uint word = byte * 0x01010101U;
@@ -159,6 +174,26 @@ void device_read(Device *device, const Buffer *buffer, size_t offset, size_t byt
 {
     if (!device->failed && bytes > 0)
         check(device, clEnqueueReadBuffer(device->queue, (cl_mem)buffer, CL_TRUE, offset, bytes, to, 0, NULL, NULL),
+              "give its results");
+}
+
+void device_write_lines(Device *device, Buffer *buffer, Lines lines, const void *from)
+{
+    if (!device->failed && lines.count && lines.length)
+        check(device,
+              clEnqueueWriteBufferRect(device->queue, (cl_mem)buffer, CL_TRUE, (size_t[3]){lines.offset},
+                                       (size_t[3]){0}, (size_t[]){lines.length, lines.count, 1}, lines.pitch, 0,
+                                       lines.host_pitch, 0, from, 0, NULL, NULL),
+              "take the initial values");
+}
+
+void device_read_lines(Device *device, const Buffer *buffer, Lines lines, void *to)
+{
+    if (!device->failed && lines.count && lines.length)
+        check(device,
+              clEnqueueReadBufferRect(device->queue, (cl_mem)buffer, CL_TRUE, (size_t[3]){lines.offset}, (size_t[3]){0},
+                                      (size_t[]){lines.length, lines.count, 1}, lines.pitch, 0, lines.host_pitch, 0, to,
+                                      0, NULL, NULL),
               "give its results");
 }
 

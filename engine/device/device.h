@@ -40,11 +40,25 @@ Kernel *device_kernel(Device *device, const char *name);
 
 // NULL for no bytes, which a kernel may be handed.
 Buffer *device_buffer(Device *device, size_t bytes);
+// The same buffer if it is large enough, or else a new one in its place. NULL is allowed.
+Buffer *device_resize(Device *device, Buffer *buffer, size_t bytes);
 // `bytes` is a multiple of four.
 void device_fill(Device *device, Buffer *buffer, unsigned char byte, size_t offset, size_t bytes);
 // Both wait until the bytes have moved.
 void device_write(Device *device, Buffer *buffer, size_t offset, size_t bytes, const void *from);
 void device_read(Device *device, const Buffer *buffer, size_t offset, size_t bytes, void *to);
+
+// Equal stretches of a buffer and of the host's memory, in bytes.
+typedef struct {
+    size_t count;
+    size_t length;
+    size_t offset; // of the first in the buffer
+    size_t pitch;
+    size_t host_pitch;
+} Lines;
+
+void device_write_lines(Device *device, Buffer *buffer, Lines lines, const void *from);
+void device_read_lines(Device *device, const Buffer *buffer, Lines lines, void *to);
 
 // Returns at once. Each launch is waited for once, which gives its seconds on the device.
 Launch *device_launch(Device *device, Kernel *kernel, KernelCall call);

@@ -19,6 +19,9 @@ typedef struct {
     const char *owner; // in a network, the population or projection that `elements` are of
 } Column;
 
+// Tables with a row for each element, event or synapse come in batches of at most this many.
+enum { BATCH_ROWS = 1 << 16 };
+
 typedef enum {
     TABLE_TRACES,
     TABLE_EVENTS,
@@ -26,6 +29,9 @@ typedef enum {
     TABLE_SPECTRUM,
     TABLE_FRAMES,
     TABLE_WEIGHTS,
+    TABLE_STATE,
+    TABLE_SYNAPSES, // their states
+    TABLE_FAILURES, // only for the messages about them
     TABLE_KINDS
 } TableKind;
 
@@ -69,7 +75,8 @@ static inline void set_column_value(const Column *column, int64_t row, size_t po
 
 static inline const char *table_name(TableKind table)
 {
-    static const char *const names[TABLE_KINDS] = {"traces", "events", "measures", "spectrum", "frames", "weights"};
+    static const char *const names[TABLE_KINDS] = {"traces",  "events", "measures", "spectrum", "frames",
+                                                   "weights", "state",  "synapses", "failures"};
     return names[table];
 }
 

@@ -28,6 +28,7 @@ struct ResultFolder {
     int lock;
     bool made_here;
     bool failed;
+    bool has_claims;
     StringList own_files;
 };
 
@@ -142,6 +143,11 @@ void folder_close(ResultFolder *folder)
     close(folder->lock);
 }
 
+const char *folder_path(const ResultFolder *folder)
+{
+    return folder->path;
+}
+
 double folder_free_bytes(const ResultFolder *folder)
 {
     struct statvfs disk;
@@ -209,30 +215,82 @@ static bool move_in(ResultFolder *folder, const char *name)
            folder_cannot_write(folder, name);
 }
 
-static bool write_own_files(ResultFolder *folder, StringList names, StringList more)
+static bool sync_draft(const ResultFolder *folder, const char *name)
 {
-    Text text = text_new(folder->arena);
-    FOR_EACH(name, names)
-        text_printf(&text, "%s\n", *name);
-    FOR_EACH(name, more)
-        text_printf(&text, "%s\n", *name);
-    return folder_write(folder, OWN_FILES, text.chars, text.length) && move_in(folder, OWN_FILES);
+    int descriptor = open(path_join(folder->arena, folder->drafts, name), O_RDONLY | O_CLOEXEC);
+    bool synced = descriptor >= 0 && fsync(descriptor) == 0;
+    close(descriptor);
+    return synced;
 }
 
+// It leaves the reason for a failure in errno.
+static bool write_own_files(ResultFolder *folder, StringList names, StringList more)
+{
+    const char *draft = path_join(folder->arena, folder->drafts, OWN_FILES);
+    FILE *file = fopen(draft, "wbe");
+    for (size_t i = 0; file && i < names.count + more.count; i++)
+        fprintf(file, "%s\n", i < names.count ? names.items[i] : more.items[i - names.count]);
+    if (file && fclose(file) == 0 && (!folder->has_claims || sync_draft(folder, OWN_FILES)) &&
+        renameat(AT_FDCWD, draft, folder->lock, OWN_FILES) == 0)
+        return true;
+    int error = errno;
+    unlink(draft);
+    errno = error;
+    return false;
+}
+
+bool folder_claim(ResultFolder *folder, StringList names)
+{
+    StringList unlisted = {0};
+    folder->has_claims = true;
+    FOR_EACH(name, names) {
+        if (lists(folder->own_files, *name))
+            continue;
+        if (faccessat(folder->lock, *name, F_OK, AT_SYMLINK_NOFOLLOW) == 0) {
+            errno = EEXIST;
+            return false;
+        }
+        PUSH(folder->arena, unlisted, *name);
+    }
+    if (unlisted.count && !write_own_files(folder, folder->own_files, unlisted))
+        return false;
+    FOR_EACH(name, unlisted)
+        PUSH(folder->arena, folder->own_files, *name);
+    return true;
+}
+
+bool folder_move(const ResultFolder *folder, const char *path, const char *name)
+{
+    // Not every file system can sync a folder.
+    return renameat(AT_FDCWD, path, folder->lock, name) == 0 && (fsync(folder->lock) == 0 || errno == EINVAL);
+}
+
+static int by_commit_order(const void *left, const void *right)
+{
+    const char *a = *(const char *const *)left;
+    const char *b = *(const char *const *)right;
+    int is_later = same_text(a, "state.h5") - same_text(b, "state.h5");
+    return is_later ? is_later : strcmp(a, b);
+}
+
+// A checkpoint is replaced last, and only once the disk has the results.
 bool folder_commit(ResultFolder *folder, StringList *names)
 {
     *names = draft_names(folder);
+    if (names->items)
+        qsort(names->items, names->count, sizeof *names->items, by_commit_order);
     FOR_EACH(name, *names)
-        if (!folder_may_write(folder, *name))
+        if (!folder_may_write(folder, *name) ||
+            (folder->has_claims && !sync_draft(folder, *name) && !folder_cannot_write(folder, *name)))
             return false;
     // The list covers both sets while they change over, so a crash here leaves nothing that blocks the next run.
     if (folder->failed || !write_own_files(folder, *names, folder->own_files))
-        return false;
+        return folder_cannot_write(folder, OWN_FILES);
     FOR_EACH(name, *names)
         if (!move_in(folder, *name))
             return false;
     FOR_EACH(name, folder->own_files)
         if (!lists(*names, *name))
             unlinkat(folder->lock, *name, 0);
-    return write_own_files(folder, *names, (StringList){0});
+    return write_own_files(folder, *names, (StringList){0}) || folder_cannot_write(folder, OWN_FILES);
 }

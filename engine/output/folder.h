@@ -15,6 +15,7 @@ ResultFolder *folder_open(Arena *arena, const char *path, Diagnostics *diagnosti
 // Drops whatever was not committed. NULL is allowed.
 void folder_close(ResultFolder *folder);
 
+const char *folder_path(const ResultFolder *folder);
 double folder_free_bytes(const ResultFolder *folder);
 // Fails if a file of this name is there that simrun did not write.
 bool folder_may_write(ResultFolder *folder, const char *name);
@@ -30,6 +31,10 @@ bool folder_cannot_write(ResultFolder *folder, const char *name);
 bool folder_check(ResultFolder *folder, FILE *file, const char *name);
 bool folder_finish(ResultFolder *folder, FILE *file, const char *name);
 bool folder_write(ResultFolder *folder, const char *name, const char *bytes, size_t length);
+// For files that go in before the commit, which removes them. Failures leave their reason in errno.
+bool folder_claim(ResultFolder *folder, StringList names);
+// Gives a file one of those names, and has the disk keep that. Any thread may call it.
+bool folder_move(const ResultFolder *folder, const char *path, const char *name);
 // Replaces the earlier results, and gives the new files' names.
 bool folder_commit(ResultFolder *folder, StringList *names);
 // The files that simrun wrote in the folder at `path`.

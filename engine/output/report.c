@@ -2,6 +2,18 @@
 
 #include <jansson.h>
 
+void report_add_stint(Arena *arena, Report *report, Stint stint)
+{
+    FOR_EACH(earlier, report->stints) {
+        if (earlier->device == stint.device && earlier->first == stint.first && earlier->count == stint.count &&
+            earlier->to == stint.from) {
+            earlier->to = stint.to;
+            return;
+        }
+    }
+    PUSH(arena, report->stints, stint);
+}
+
 const char *phase_name(Phase phase)
 {
     static const char *const names[PHASE_COUNT] = {"setup", "build", "loop", "readback", "write", "plot", "total"};
@@ -10,7 +22,9 @@ const char *phase_name(Phase phase)
 
 double element_steps_per_second(const Report *report)
 {
-    return !report->steps ? 0 : (double)report->elements * (double)report->steps / report->seconds[PHASE_LOOP];
+    return report->seconds[PHASE_LOOP] == 0 ? 0
+                                            : (double)report->elements * (double)report->steps *
+                                                  (1 - report->earlier_share) / report->seconds[PHASE_LOOP];
 }
 
 const char *duration_text(Arena *arena, double seconds)
@@ -25,12 +39,18 @@ void report_write_json(FILE *file, const Report *report)
     json_t *seconds = json_object();
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         json_object_set_new(seconds, phase_name(phase), json_real(report->seconds[phase]));
-    json_t *root =
-        json_pack("{s:s, s:s, s:I, s:I, s:I, s:I, s:o}", "version", SIMRUN_VERSION, "device", report->device,
-                  "elements", (json_int_t)report->elements, "steps", (json_int_t)report->steps, "launches",
-                  (json_int_t)report->launches, "readbacks", (json_int_t)report->readbacks, "seconds", seconds);
+    json_t *root = json_pack(
+        "{s:s, s:s, s:I, s:I, s:I, s:I, s:o}", "version", SIMRUN_VERSION, "device", report->device, "elements",
+        (json_int_t)report->elements, "steps", (json_int_t)(report->steps - report->earlier_steps), "launches",
+        (json_int_t)report->launches, "readbacks", (json_int_t)report->readbacks, "seconds", seconds);
     if (report->synapses)
         json_object_set_new(root, "synapses", json_integer(report->synapses));
+    json_t *work = json_array();
+    FOR_EACH(stint, report->stints)
+        json_array_append_new(work, json_pack("{s:s, s:i, s:I, s:I, s:f, s:f}", "device", stint->device, "rank",
+                                              stint->rank, "first", (json_int_t)stint->first, "count",
+                                              (json_int_t)stint->count, "from", stint->from, "to", stint->to));
+    json_object_set_new(root, "work", work);
     json_dumpf(root, file, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     fputc('\n', file);
     json_decref(root);
@@ -39,6 +59,8 @@ void report_write_json(FILE *file, const Report *report)
 void report_describe(Text *out, const Report *report)
 {
     const double *seconds = report->seconds;
+    if (report->is_resumed)
+        text_printf(out, "resumed from a checkpoint, with %.0f%% done\n", 100 * report->earlier_share);
     text_printf(out, "device  %s\ntime    build %s, loop %s (%.2g element-steps/s), readback %s\n", report->device,
                 duration_text(out->arena, seconds[PHASE_BUILD]), duration_text(out->arena, seconds[PHASE_LOOP]),
                 element_steps_per_second(report), duration_text(out->arena, seconds[PHASE_READBACK]));

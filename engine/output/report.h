@@ -17,8 +17,22 @@ typedef enum {
     PHASE_COUNT
 } Phase;
 
+// A device has taken some elements from one time to another.
 typedef struct {
     const char *device;
+    int rank;
+    int64_t first;
+    int64_t count;
+    double from;
+    double to;
+} Stint;
+
+typedef struct {
+    const char *device;
+    LIST(Stint) stints;
+    bool is_resumed;
+    double earlier_share; // of the work, which its checkpoint had done
+    int64_t earlier_steps;
     int64_t elements;
     int64_t synapses;
     int64_t steps;
@@ -27,6 +41,8 @@ typedef struct {
     double seconds[PHASE_COUNT];
 } Report;
 
+// One that goes on from an earlier stint joins it.
+void report_add_stint(Arena *arena, Report *report, Stint stint);
 const char *phase_name(Phase phase);
 double element_steps_per_second(const Report *report);
 const char *duration_text(Arena *arena, double seconds);

@@ -56,6 +56,8 @@ static const CsvFile *file_for(Tables *tables, const Batch *batch)
 
 bool tables_write(Tables *tables, const Batch *batch)
 {
+    if (batch->table >= TABLE_STATE)
+        return true;
     if (tables->all_in_hdf5 || batch->table == TABLE_FRAMES)
         return hdf5_write_batch(tables->hdf5, batch) || folder_cannot_write(tables->folder, tables->hdf5_name);
     const CsvFile *csv = file_for(tables, batch);

@@ -136,6 +136,7 @@ bool plan_states(Planner *planner)
     plan->checked = planner->states.count;
     if (!controls_error(experiment))
         planner->now = clock_rewriter(planner->graph, (Instant){experiment, 0, SIDE_AT});
+    plan->states = plan->checked;
     // An event or a map can put a finite value in place of one that is not. This slot remembers that.
     bool acts = plan->has_map;
     FOR_EACH(declaration, planner->model.declarations)

@@ -137,6 +137,7 @@ typedef struct {
     SlotList slots[SLOT_KINDS];
     Stage stages[STAGE_KINDS];
     // The first state slots are the model's states, and under error control the first of those have derivatives.
+    size_t states;
     size_t moving;
     size_t checked; // these must stay finite
     size_t first_hold;

@@ -7,13 +7,14 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { LEAST_WORDS = 1 << 21, GPU_WORDS = 1 << 25, BLOCK_ROWS = 1 << 16, RADIX_BITS = 11 };
+enum { LEAST_WORDS = 1 << 21, GPU_WORDS = 1 << 25, RADIX_BITS = 11 };
 enum { COLUMN_TIME, COLUMN_POPULATION, COLUMN_ELEMENT, COLUMN_EVENT, COLUMN_VALUES };
 
 struct EventLog {
     Device *device;
     const Experiment *experiment;
     Part part;
+    Share share;
     size_t words; // of an entry, as kernels/launch.cl writes it
     Buffer *buffer;
     size_t capacity;
@@ -41,7 +42,7 @@ static void describe_columns(Arena *arena, EventLog *log)
     log->batch.table = TABLE_EVENTS;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         Column column = plain_column(names[i], i == COLUMN_TIME ? population->population->model.time_unit : NULL,
-                                     NEW_ARRAY(arena, double, BLOCK_ROWS));
+                                     NEW_ARRAY(arena, double, BATCH_ROWS));
         column.labels = i == COLUMN_POPULATION ? populations : i == COLUMN_EVENT ? events : NULL;
         column.is_whole = i == COLUMN_ELEMENT;
         PUSH(arena, log->batch.columns, column);
@@ -83,9 +84,11 @@ void event_log_free(EventLog *log)
     free(log->spare);
 }
 
-void event_log_begin_part(EventLog *log, Part part)
+void event_log_begin_part(EventLog *log, Part part, Share share)
 {
     log->part = part;
+    log->share = share;
+    log->count = 0;
     log->batch.first_row = 0;
     log->has_begun = false;
 }
@@ -108,7 +111,7 @@ uint32_t event_log_threshold(const EventLog *log)
 void event_log_grow(EventLog *log)
 {
     log->capacity *= 2;
-    log->buffer = device_buffer(log->device, log->capacity * log->words * sizeof(uint64_t));
+    log->buffer = device_resize(log->device, log->buffer, log->capacity * log->words * sizeof(uint64_t));
 }
 
 static bool resize(uint64_t **words, size_t count)
@@ -127,22 +130,43 @@ static uint64_t joined_floats(uint64_t moment)
     return moment;
 }
 
+static bool make_room(EventLog *log, size_t entries)
+{
+    if (log->count + entries <= log->room)
+        return true;
+    log->room = MAX(log->count + entries, 2 * log->room);
+    return resize(&log->waiting, log->room * log->words) && resize(&log->spare, log->room * log->words);
+}
+
 bool event_log_fetch(EventLog *log, uint32_t entries)
 {
-    if (entries == 0)
-        return true;
-    if (log->count + entries > log->room) {
-        log->room = MAX(log->count + entries, 2 * log->room);
-        if (!resize(&log->waiting, log->room * log->words) || !resize(&log->spare, log->room * log->words))
-            return false;
-    }
+    if (entries == 0 || !make_room(log, entries))
+        return entries == 0;
     uint64_t *fetched = log->waiting + log->count * log->words;
     device_read(log->device, log->buffer, 0, entries * log->words * sizeof *fetched, fetched);
     for (size_t i = 0; controls_error(log->experiment) && log->experiment->precision == PRECISION_SINGLE && i < entries;
          i++)
         fetched[i * log->words] = joined_floats(fetched[i * log->words]);
+    for (size_t i = 0; log->share.held_first && i < entries; i++)
+        fetched[i * log->words + 1] += (uint64_t)log->share.held_first << 32;
     log->count += entries;
     return true;
+}
+
+bool event_log_join(EventLog *log)
+{
+    if (!log->share.team)
+        return true;
+    size_t bytes = log->words * sizeof *log->waiting;
+    Letter all = team_gather(log->share.team, log->waiting, log->count * bytes, false);
+    log->count = 0;
+    bool has_room = make_room(log, all.size / bytes);
+    if (has_room && all.size) {
+        memcpy(log->waiting, all.bytes, all.size);
+        log->count = all.size / bytes;
+    }
+    free(all.bytes);
+    return has_room;
 }
 
 void event_log_drop_after(EventLog *log, int64_t step)
@@ -211,8 +235,8 @@ bool event_log_flush(EventLog *log, bool last, BatchTaker *take, void *context)
     sort_by_word(log, 1, 32);
     sort_by_word(log, 0, 0);
     log->count = 0;
-    for (size_t first = 0; take && (first < count || (last && !log->has_begun)); first += BLOCK_ROWS) {
-        log->batch.rows = (int64_t)MIN(BLOCK_ROWS, count - first);
+    for (size_t first = 0; take && (first < count || (last && !log->has_begun)); first += BATCH_ROWS) {
+        log->batch.rows = (int64_t)MIN(BATCH_ROWS, count - first);
         if (count)
             fill_batch(log, log->waiting + first * log->words);
         log->has_begun = true;

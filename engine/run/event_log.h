@@ -4,6 +4,7 @@
 #include "device/device.h"
 #include "output/batch.h"
 #include "plan/plan.h"
+#include "run/upload.h"
 
 typedef struct EventLog EventLog;
 
@@ -15,7 +16,7 @@ EventLog *event_log_new(Arena *arena, Device *device, const Experiment *experime
 uint32_t event_log_threshold(const EventLog *log);
 void event_log_free(EventLog *log);
 // Each part's events are a table of their own.
-void event_log_begin_part(EventLog *log, Part part);
+void event_log_begin_part(EventLog *log, Part part, Share share);
 Buffer *event_log_buffer(const EventLog *log);
 uint32_t event_log_capacity(const EventLog *log);
 // Doubles the device's buffer, and drops what is in it.
@@ -26,6 +27,8 @@ bool event_log_fetch(EventLog *log, uint32_t entries);
 // Forgets those that wait and are of a later step.
 void event_log_drop_after(EventLog *log, int64_t step);
 size_t event_log_waiting(const EventLog *log);
+// Moves those that wait on other ranks to rank 0. False if that has no memory for them.
+bool event_log_join(EventLog *log);
 // Hands on all that wait, which no later fetch may precede in time. The `last` call gives a batch even if none has
 // been.
 bool event_log_flush(EventLog *log, bool last, BatchTaker *take, void *context);

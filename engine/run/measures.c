@@ -3,65 +3,13 @@
 #include "base/clock.h"
 #include "plan/footprint.h"
 #include "plan/initial.h"
+#include "run/failures.h"
 #include "run/spectrum.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-
-enum { BLOCK_ROWS = 1 << 16, MAX_FAILURES_NAMED = 5 };
-
-void report_failed_element(Driver *driver, int64_t element, Failure failure)
-{
-    if (driver->failures++ >= MAX_FAILURES_NAMED)
-        return;
-    Arena *arena = driver->arena;
-    const Experiment *experiment = driver->plan->experiment;
-    const PopulationPlan *population =
-        &driver->plan->populations.items[driver->network ? find_member(experiment, &element) : 0];
-    bool single = experiment->precision == PRECISION_SINGLE;
-    const char *label = driver->network ? copy_label(arena, experiment, element / population->population->count)
-                                        : element_label(arena, experiment, element);
-    label = experiment->copies > 1 || driver->tissue ? arena_printf(arena, " (%s)", label) : "";
-    if (driver->network)
-        label = arena_printf(arena, " of '%s'%s", population->population->name, label);
-    const char *who = arena_printf(arena, "element %lld%s",
-                                   (long long)element_place(experiment, population->population, element).number, label);
-    const char *time = number_text(arena, failure.time);
-    const Slot *slots = population->slots[SLOT_STATE].items;
-    size_t first_event = population->checked + population->moving;
-    if (failure.cause < population->checked) {
-        const char *advice = failure.time == 0                    ? "its initial value"
-                             : controls_error(experiment)         ? "what the events assign to it"
-                             : population->population->is_coupled ? "the equations, or try a smaller dt"
-                             : single ? "the equations, or try double precision, a smaller dt or none"
-                                      : "the equations, or try a smaller dt or none";
-        report_failure(driver->diagnostics, slots[failure.cause].where,
-                       "state '%s' of %s is not finite at t = %s; check %s", slots[failure.cause].name, who, time,
-                       advice);
-    } else if (failure.cause < first_event) {
-        const Slot *slot = &slots[failure.cause - population->checked];
-        report_failure(
-            driver->diagnostics, slot->where,
-            "the step of %s shrinks without end at t = %s, for state '%s'; there it may stop being finite, or "
-            "chatter at a switch%s%s",
-            who, time, slot->name,
-            experiment->method == METHOD_ADAPTIVE && !experiment->may_turn_stiff ? ", or need method = \"stiff\"" : "",
-            single ? ", or need double precision" : "");
-    } else if (failure.cause < first_event + population->events.count) {
-        Name event = population->events.items[failure.cause - first_event];
-        report_failure(driver->diagnostics, event.where,
-                       "event '%s' of %s piles up at t = %s; give it a hold, or a condition that ends it", event.name,
-                       who, time);
-    } else {
-        report_failure(
-            driver->diagnostics, NOWHERE,
-            "at t = %s a delay of %s spans more than the %lld steps that its history holds; run fewer elements, "
-            "loosen the tolerance or use a fixed step",
-            time, who, (long long)(population->history.rows - population->history.spare_rows));
-    }
-}
 
 // A block of rows, in turn.
 typedef struct {
@@ -71,8 +19,9 @@ typedef struct {
     Tape tape;
     Column readings;
     const double *peak_frequencies;
-    int64_t end;       // of its rows in this part
+    Part part;
     Failure *failures; // NULL if none failed
+    Failures *failed;
 } Table;
 
 static void add_column(Arena *arena, Table *table, const char *name, const char *unit, Precision precision)
@@ -89,7 +38,7 @@ static Table empty_table(Arena *arena, const Driver *driver, Part part, bool wit
     const PopulationPlan *population = part.population;
     size_t readings = driver->part.population->stages[STAGE_READ].count;
     int64_t spacing = elements_in_a_row(population);
-    int64_t rows = MIN(part.count / spacing, MAX(1, BLOCK_ROWS / (int64_t)(1 + readings / 16)));
+    int64_t rows = MIN(part.count / spacing, MAX(1, BATCH_ROWS / (int64_t)(1 + readings / 16)));
     Table table = {experiment,
                    population,
                    {.table = TABLE_MEASURES,
@@ -97,9 +46,9 @@ static Table empty_table(Arena *arena, const Driver *driver, Part part, bool wit
                     .first_row = part.first / spacing,
                     .rows = rows,
                     .all_rows = population->elements / spacing}};
-    table.end = (part.first + part.count) / spacing;
+    table.part = part;
     table.peak_frequencies =
-        driver->peak_frequencies ? driver->peak_frequencies + peaks_before(driver->plan, population) : NULL;
+        driver->peak_frequencies ? driver->peak_frequencies + peaks_before(driver, population) : NULL;
     add_column(arena, &table, "element", NULL, PRECISION_DOUBLE);
     FOR_EACH(axis, experiment->sweep) {
         add_column(arena, &table, axis->target.name, swept_unit(population->population, axis), PRECISION_DOUBLE);
@@ -138,7 +87,8 @@ static void fill_row(const Table *table, int64_t row, double *values)
     size_t peaks = table->population->peak_signals.count;
     double *readings = values + table->tape.size + peaks;
     for (size_t i = 0; table->peak_frequencies && i < peaks; i++)
-        *(readings - 1 - i) = table->peak_frequencies[i * (size_t)table->population->elements + (size_t)element];
+        *(readings - 1 - i) =
+            table->peak_frequencies[i * (size_t)table->part.count + (size_t)(element - table->part.first)];
     for (size_t i = 0; i < table->readings.width; i++)
         readings[i] = column_value(&table->readings, row, i);
     evaluate_for_element(&table->tape, experiment, population, element, readings, values);
@@ -157,7 +107,7 @@ static void fill_row(const Table *table, int64_t row, double *values)
 static bool fill_rows(const Table *table)
 {
     bool filled = true;
-#pragma omp parallel reduction(&& : filled) if (table->batch.rows > BLOCK_ROWS / 8)
+#pragma omp parallel reduction(&& : filled) if (table->batch.rows > BATCH_ROWS / 8)
     {
         double *values = tape_values(&table->tape, table->population->peak_signals.count + table->readings.width);
         filled = values != NULL;
@@ -178,7 +128,7 @@ bool has_measures(const Plan *plan)
     return plan->experiment->sweep.count;
 }
 
-// A grid's or a network's failure, which is already reported, ends all its cells.
+// A grid's or a network's failure ends all its cells.
 static void read_failures(Driver *driver, const Table *table)
 {
     const Batch *batch = &table->batch;
@@ -189,7 +139,7 @@ static void read_failures(Driver *driver, const Table *table)
         if (is_coupled)
             table->failures[row].time = driver_has_ended(driver) ? step_time(table->experiment, driver->ended_at) : NAN;
         else if (!isnan(table->failures[row].time))
-            report_failed_element(driver, batch->first_row + row, table->failures[row]);
+            add_failure(table->failed, (FailedElement){batch->first_row + row, table->failures[row]});
     }
 }
 
@@ -214,16 +164,16 @@ static void read_readings(const Driver *driver, const Table *table)
 static bool hand_on_rows(Driver *driver, Listener listener, Table *table)
 {
     Batch *batch = &table->batch;
-
-    for (double mark = seconds_now(); batch->first_row < table->end; batch->first_row += batch->rows) {
-        batch->rows = MIN(batch->rows, table->end - batch->first_row);
+    int64_t end = (table->part.first + table->part.count) / elements_in_a_row(table->population);
+    for (double mark = seconds_now(); batch->first_row < end; batch->first_row += batch->rows) {
+        batch->rows = MIN(batch->rows, end - batch->first_row);
         read_readings(driver, table);
         if (table->failures)
             read_failures(driver, table);
         driver_charge(driver, PHASE_READBACK, &mark);
-        if (!device_ok(driver->device))
+        if (!driver_ok(driver))
             return false;
-        if (listener.take_batch &&
+        if (listener.take_batch && team_rank(driver->team) == 0 &&
             !((fill_rows(table) || driver_out_of_memory(driver)) && listener.take_batch(listener.batch_context, batch)))
             return false;
         driver_charge(driver, PHASE_WRITE, &mark);
@@ -231,11 +181,12 @@ static bool hand_on_rows(Driver *driver, Listener listener, Table *table)
     return true;
 }
 
-static bool hand_on_table(Driver *driver, Listener listener, Part part, bool with_failures)
+static bool hand_on_table(Driver *driver, Listener listener, Part part, Failures *failed)
 {
     Arena scratch = {0};
-    Table table = empty_table(&scratch, driver, part, with_failures);
-    driver->report.readbacks += with_failures + (table.readings.width > 0);
+    Table table = empty_table(&scratch, driver, part, failed != NULL);
+    table.failed = failed;
+    driver->report.readbacks += (failed != NULL) + (table.readings.width > 0);
     bool finished = hand_on_rows(driver, listener, &table);
     arena_free(&scratch);
     return finished;
@@ -248,23 +199,17 @@ bool finish_elements(Driver *driver, Listener listener)
                          (driver_has_parts(driver) && listener.take_batch);
     if (!with_failures && !(listener.take_batch && has_measures(driver->plan)))
         return true;
-    if (listener.take_batch && !driver->peak_frequencies && !driver_has_ended(driver) &&
-        !find_peak_frequencies(driver, listener))
+    if (listener.take_batch && !find_peak_frequencies(driver, listener))
         return false;
     schedule_gather_readings(driver->schedule);
-    for (size_t i = 1; i < driver->plan->populations.count; i++) {
-        const PopulationPlan *member = &driver->plan->populations.items[i];
-        if ((member->measures.count || driver->plan->experiment->sweep.count) &&
-            !hand_on_table(driver, listener, (Part){member, 0, member->elements}, with_failures))
+    Failures failures = {0};
+    if (driver_has_ended(driver))
+        add_failure(&failures, driver->ending);
+    for (size_t i = first_modelled(driver->plan->experiment); i < driver->plan->populations.count; i++) {
+        const PopulationPlan *population = &driver->plan->populations.items[i];
+        if ((!driver->network || population->measures.count || driver->plan->experiment->sweep.count) &&
+            !hand_on_table(driver, listener, part_of(driver->part, population), with_failures ? &failures : NULL))
             return false;
     }
-    return driver->network || hand_on_table(driver, listener, driver->part, with_failures);
-}
-
-void report_failure_count(const Driver *driver, bool has_table)
-{
-    if (driver->failures > MAX_FAILURES_NAMED && !driver->tissue)
-        report_failure(driver->diagnostics, NOWHERE, "%lld of %lld elements failed%s", (long long)driver->failures,
-                       (long long)driver->report.elements,
-                       has_table ? "; the measures have the time of each, under failed_at" : "");
+    return hand_on_failures(driver, listener, &failures);
 }

@@ -1,4 +1,4 @@
-// The table with a row for each element: measures.csv, and the errors about elements that failed.
+// The table with a row for each element: measures.csv.
 #pragma once
 
 #include "run/driver.h"
@@ -7,7 +7,3 @@
 bool has_measures(const Plan *plan);
 // After a part's last step. There is a table if there is a sweep, a measure or a failure.
 bool finish_elements(Driver *driver, Listener listener);
-// Counts it, and names the first few.
-void report_failed_element(Driver *driver, int64_t element, Failure failure);
-// Where there were too many to name.
-void report_failure_count(const Driver *driver, bool has_table);

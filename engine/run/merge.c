@@ -1,238 +1,331 @@
 #include "run/merge.h"
 
-#include "base/files.h"
+#include "plan/footprint.h"
+#include "run/failures.h"
 #include "run/measures.h"
+#include "run/parcel.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
-enum { MERGE_BYTES = 32 << 20 };
-
-// One part's rows of a table, on disk as doubles with its columns side by side.
-typedef struct {
-    off_t start;
-    int64_t rows;
-    size_t width;
-    size_t *places; // of traces: where each value goes in a whole row
-    // While it is read back:
-    double *held;
-    int64_t first_held;
-    int64_t next;
-} Piece;
+enum { EVENT_ELEMENT = 2 };
 
 typedef struct {
-    FILE *file;
-    Batch whole; // its columns have no values yet
-    LIST(Piece) pieces;
-    int64_t part_first; // of the last piece
-} Spool;
+    Batch batch;
+    int64_t first; // element of its part
+    int64_t next;  // of events, the row that is due
+} Record;
 
-struct Merger {
-    Arena arena;
+typedef struct {
+    Arena arena; // of one table
     Driver *driver;
     Listener listener;
-    Spool spools[TABLE_KINDS];
-    Map listed; // from a listed element to its place in the list
-};
+    JournalView view;
+    LIST(Record *) records; // of that table
+    Batch whole;
+    Map *listed; // by column, from an element to its place where they are in the user's order
+} Merger;
 
-Merger *merger_new(Driver *driver, Listener listener)
+static int by_value(const void *left, const void *right)
 {
-    Merger *merger = NEW(driver->arena, Merger);
-    *merger = (Merger){.driver = driver, .listener = listener};
-    const ElementChoice *choice = &driver->part.population->population->recording.elements;
-    for (int64_t i = 0; choice->listed && i < choice->count; i++)
-        map_put_bytes(&merger->arena, &merger->listed, &choice->listed[i], sizeof(int64_t), &choice->listed[i]);
-    return merger;
+    int64_t a = *(const int64_t *)left;
+    int64_t b = *(const int64_t *)right;
+    return (a > b) - (a < b);
 }
 
-void merger_free(Merger *merger)
+static const ElementChoice *choice_of(const Experiment *experiment, const char *owner)
 {
-    for (TableKind table = 0; merger && table < TABLE_KINDS; table++)
-        if (merger->spools[table].file)
-            fclose(merger->spools[table].file);
-    if (merger)
-        arena_free(&merger->arena);
+    FOR_EACH(population, experiment->populations)
+        if (!owner || (population->name && same_text(population->name, owner)))
+            return &population->recording.elements;
+    FOR_EACH(projection, experiment->projections)
+        if (same_text(projection->synapse.name, owner))
+            return &projection->synapse.recording.elements;
+    return NULL;
 }
 
-static bool cannot_keep(const Merger *merger)
+// Each element has a batch that starts at the table's first row.
+static void widen(Merger *merger, size_t index)
 {
-    return report_failure(
-        merger->driver->diagnostics, NOWHERE,
-        "cannot keep the results of the run's parts: %s; free some space, or name another folder with --out",
-        strerror(errno));
+    Column *column = &merger->whole.columns.items[index];
+    const ElementChoice *choice = choice_of(merger->driver->plan->experiment, column->owner);
+    if (!column->of_copies && choice->listed && !(choice->by_default && column->owner)) {
+        column->elements = choice->listed;
+        column->width = (size_t)choice->count;
+        for (size_t i = 0; i < column->width; i++)
+            map_put_bytes(&merger->arena, &merger->listed[index], &choice->listed[i], sizeof(int64_t),
+                          &choice->listed[i]);
+        return;
+    }
+    LIST(int64_t) all = {NEW(&merger->arena, int64_t), 0, 1};
+    FOR_EACH(record, merger->records) {
+        const Column *own = &(*record)->batch.columns.items[index];
+        for (size_t i = 0; (*record)->batch.first_row == merger->whole.first_row && i < own->width; i++)
+            PUSH(&merger->arena, all, own->elements[i]);
+    }
+    qsort(all.items, all.count, sizeof *all.items, by_value);
+    column->elements = all.items;
+    column->width = 0;
+    FOR_EACH(element, all)
+        if (!column->width || *element != all.items[column->width - 1])
+            all.items[column->width++] = *element;
 }
 
-static size_t row_width(const Batch *batch)
+static size_t place_of(const Merger *merger, size_t index, const int64_t *element)
 {
-    size_t width = 0;
+    const Column *whole = &merger->whole.columns.items[index];
+    const int64_t *found = merger->listed[index].count
+                               ? map_get_bytes(&merger->listed[index], element, sizeof *element)
+                               : bsearch(element, whole->elements, whole->width, sizeof *element, by_value);
+    return (size_t)(found - whole->elements);
+}
+
+static void copy_rows(const Column *to, int64_t to_row, size_t place, Column from, int64_t from_row, int64_t rows)
+{
+    size_t bytes = precision_bytes(to->precision);
+    size_t together = to->row_stride == from.width && from.row_stride == from.width ? (size_t)rows : 1;
+    for (size_t row = 0; row < (size_t)rows; row += together)
+        memcpy((char *)to->values + (((size_t)to_row + row) * to->row_stride + place) * bytes,
+               (const char *)from.values + ((size_t)from_row + row) * from.row_stride * bytes,
+               together * from.width * bytes);
+}
+
+// What the batch has of the whole's present rows.
+static void paint(const Merger *merger, const Batch *batch)
+{
+    const Batch *whole = &merger->whole;
+    int64_t first = MAX(batch->first_row, whole->first_row);
+    int64_t rows = MIN(batch->first_row + batch->rows, whole->first_row + whole->rows) - first;
+    for (size_t i = 0; rows > 0 && i < whole->columns.count; i++) {
+        const Column *to = &whole->columns.items[i];
+        Column from = batch->columns.items[i];
+        if (!from.width)
+            continue;
+        size_t place = from.elements ? place_of(merger, i, from.elements)
+                       : batch->field && i
+                           ? (size_t)batch->field->first_copy * (from.width / (size_t)batch->field->copies)
+                           : 0;
+        if (!from.elements || (place + from.width <= to->width &&
+                               !memcmp(to->elements + place, from.elements, from.width * sizeof(int64_t)))) {
+            copy_rows(to, first - whole->first_row, place, from, first - batch->first_row, rows);
+            continue;
+        }
+        for (size_t k = 0; k < from.width; k++) {
+            Column one = from;
+            one.width = 1;
+            one.values = (const char *)from.values + k * precision_bytes(from.precision);
+            copy_rows(to, first - whole->first_row, place_of(merger, i, from.elements + k), one,
+                      first - batch->first_row, rows);
+        }
+    }
+}
+
+// Rounded up, so that every column starts on a whole word.
+static size_t column_bytes(const Column *column, int64_t rows)
+{
+    return ((size_t)rows * column->width * precision_bytes(column->precision) + 7) / 8 * 8;
+}
+
+static size_t batch_bytes(const Batch *batch, int64_t rows)
+{
+    size_t bytes = 0;
     FOR_EACH(column, batch->columns)
-        width += column->width;
-    return width;
+        bytes += column_bytes(column, rows);
+    return bytes;
 }
 
-static Column widened(Merger *merger, Column column)
+typedef void RowFiller(Merger *merger);
+
+// A value that no part has is an empty cell.
+static bool hand_on_rows(Merger *merger, int64_t end, int64_t room, RowFiller *fill)
 {
-    const ElementChoice *choice = &merger->driver->part.population->population->recording.elements;
-    if (!column.elements)
-        return column;
-    column.width = (size_t)(column.of_copies ? merger->driver->plan->experiment->copies : choice->count);
-    int64_t *elements = NEW_ARRAY(&merger->arena, int64_t, column.width);
-    for (int64_t i = 0; i < (int64_t)column.width; i++)
-        elements[i] = column.of_copies ? i : chosen_element(choice, i);
-    column.elements = elements;
-    return column;
+    Batch *whole = &merger->whole;
+    room = MIN(MAX(room, 1), end - whole->first_row);
+    char *values = malloc(batch_bytes(whole, room) + 1);
+    bool taken = values || driver_out_of_memory(merger->driver);
+    for (bool is_first = whole->first_row == 0; values && taken && (whole->first_row < end || is_first);
+         is_first = false) {
+        whole->rows = MIN(room, end - whole->first_row);
+        char *next = memset(values, 0xFF, batch_bytes(whole, whole->rows));
+        FOR_EACH(column, whole->columns) {
+            column->values = next;
+            column->row_stride = column->width;
+            next += column_bytes(column, whole->rows);
+        }
+        fill(merger);
+        view_release_pages(merger->view);
+        taken = merger->listener.take_batch(merger->listener.batch_context, whole);
+        whole->first_row += whole->rows;
+    }
+    free(values);
+    return taken;
 }
 
-static bool begin_spool(Merger *merger, Spool *spool, const Batch *batch)
+static void paint_all(Merger *merger)
 {
-    char *path =
-        arena_printf(&merger->arena, "%s/part-XXXXXX", merger->listener.scratch ? merger->listener.scratch : P_tmpdir);
-    int descriptor = mkostemp(path, O_CLOEXEC);
-    if (descriptor < 0)
-        return false;
-    unlink(path);
-    spool->file = fdopen(descriptor, "w+b");
-    spool->whole = (Batch){.table = batch->table, .all_rows = batch->all_rows};
-    FOR_EACH(column, batch->columns)
-        PUSH(&merger->arena, spool->whole.columns, widened(merger, *column));
-    return spool->file != NULL;
+    FOR_EACH(record, merger->records)
+        paint(merger, &(*record)->batch);
 }
 
-static size_t position_in_whole(const Merger *merger, const Column *column, size_t position)
+// Events at one time go by element. A network's parts are whole copies, which have them in order.
+static bool is_sooner(const Merger *merger, const Record *a, const Record *b)
 {
-    const ElementChoice *choice = &merger->driver->part.population->population->recording.elements;
-    if (!column->elements || column->of_copies)
-        return column->elements ? (size_t)column->elements[position] : 0;
-    if (!choice->listed)
-        return (size_t)chosen_below(choice, column->elements[position]);
-    return (size_t)((const int64_t *)map_get_bytes(&merger->listed, &column->elements[position], sizeof(int64_t)) -
-                    choice->listed);
+    double difference =
+        column_value(a->batch.columns.items, a->next, 0) - column_value(b->batch.columns.items, b->next, 0);
+    if (difference == 0)
+        difference = merger->driver->plan->network
+                         ? (double)(a->first - b->first)
+                         : column_value(&a->batch.columns.items[EVENT_ELEMENT], a->next, 0) -
+                               column_value(&b->batch.columns.items[EVENT_ELEMENT], b->next, 0);
+    return difference == 0 ? a < b : difference < 0;
 }
 
-static void begin_piece(Merger *merger, Spool *spool, const Batch *batch)
+// The records of events form a heap, with the soonest on top.
+static void sink(Merger *merger, size_t at)
 {
-    Piece piece = {.start = ftello(spool->file), .width = row_width(batch)};
-    piece.places = NEW_ARRAY(&merger->arena, size_t, piece.width);
-    size_t *place = piece.places;
-    for (size_t i = 0, offset = 0; i < batch->columns.count; offset += spool->whole.columns.items[i++].width)
-        for (size_t position = 0; position < batch->columns.items[i].width; position++)
-            *place++ = offset + position_in_whole(merger, &batch->columns.items[i], position);
-    PUSH(&merger->arena, spool->pieces, piece);
-    spool->part_first = merger->driver->part.first;
+    Record **heap = merger->records.items;
+    for (size_t child; (child = 2 * at + 1) < merger->records.count; at = child) {
+        child += child + 1 < merger->records.count && is_sooner(merger, heap[child + 1], heap[child]);
+        if (is_sooner(merger, heap[at], heap[child]))
+            return;
+        Record *later = heap[at];
+        heap[at] = heap[child];
+        heap[child] = later;
+    }
 }
 
-bool merger_take(void *context, const Batch *batch)
+static void take_soonest(Merger *merger)
 {
-    Merger *merger = context;
-    if (batch->field) // each copy has its own place in the file
-        return merger->listener.take_batch(merger->listener.batch_context, batch);
-    Spool *spool = &merger->spools[batch->table];
-    if (!spool->file && !begin_spool(merger, spool, batch))
-        return cannot_keep(merger);
-    if (!spool->pieces.count || spool->part_first != merger->driver->part.first)
-        begin_piece(merger, spool, batch);
-    spool->pieces.items[spool->pieces.count - 1].rows += batch->rows;
-    for (int64_t row = 0; row < batch->rows; row++) {
-        FOR_EACH(column, batch->columns) {
-            for (size_t position = 0; position < column->width; position++) {
-                double value = column_value(column, row, position);
-                fwrite_unlocked(&value, sizeof value, 1, spool->file);
+    for (int64_t row = 0; row < merger->whole.rows; row++) {
+        Record *top = merger->records.items[0];
+        for (size_t i = 0; i < merger->whole.columns.count; i++)
+            set_column_value(&merger->whole.columns.items[i], row, 0,
+                             column_value(&top->batch.columns.items[i], top->next, 0));
+        if (++top->next == top->batch.rows)
+            merger->records.items[0] = merger->records.items[--merger->records.count];
+        sink(merger, 0);
+    }
+}
+
+static bool merge_events(Merger *merger, int64_t earlier)
+{
+    int64_t end = merger->whole.first_row = earlier;
+    size_t kept = 0;
+    FOR_EACH(record, merger->records) {
+        end += (*record)->batch.rows;
+        if ((*record)->batch.rows)
+            merger->records.items[kept++] = *record;
+    }
+    for (merger->records.count = kept; kept > 0; kept--)
+        sink(merger, kept - 1);
+    return hand_on_rows(merger, end, BATCH_ROWS, take_soonest);
+}
+
+static int by_first(const void *left, const void *right)
+{
+    return by_value(&(*(Record *const *)left)->first, &(*(Record *const *)right)->first);
+}
+
+static bool merge_failures(Merger *merger)
+{
+    qsort(merger->records.items, merger->records.count, sizeof(Record *), by_first);
+    FOR_EACH(record, merger->records)
+        report_failures(merger->driver, &(*record)->batch);
+    return true;
+}
+
+// Each copy has its own place in the file, so frames too large to join can go as they are.
+static bool merge_frames(Merger *merger, int64_t end)
+{
+    Field field = *merger->whole.field;
+    for (size_t i = 1; i < merger->whole.columns.count; i++)
+        merger->whole.columns.items[i].width =
+            merger->whole.columns.items[i].width / (size_t)field.copies * (size_t)field.all_copies;
+    field.first_copy = 0;
+    field.copies = field.all_copies;
+    merger->whole.field = &field;
+    int64_t room = DEFAULT_BATCH_BYTES / (int64_t)batch_bytes(&merger->whole, 1);
+    bool taken = !room || hand_on_rows(merger, end, room, paint_all);
+    FOR_EACH(record, merger->records)
+        taken = taken && (room || merger->listener.take_batch(merger->listener.batch_context, &(*record)->batch));
+    merger->whole.field = NULL;
+    return taken;
+}
+
+static bool merge_traces(Merger *merger, int64_t end)
+{
+    Batch *whole = &merger->whole;
+    merger->listed = NEW_ARRAY(&merger->arena, Map, whole->columns.count);
+    for (size_t i = 0; i < whole->columns.count; i++)
+        FOR_EACH(record, merger->records)
+            if ((*record)->batch.columns.items[i].elements) {
+                widen(merger, i);
+                break;
             }
+    return hand_on_rows(merger, end, DEFAULT_BATCH_BYTES / (int64_t)batch_bytes(whole, 1), paint_all);
+}
+
+static bool merge_table(Merger *merger, int64_t earlier_events)
+{
+    Batch *whole = &merger->whole;
+    const Driver *driver = merger->driver;
+    Batch first = merger->records.items[0]->batch;
+    *whole = first;
+    whole->columns.items = memcpy(NEW_ARRAY(&merger->arena, Column, first.columns.count), first.columns.items,
+                                  first.columns.count * sizeof(Column));
+    int64_t end = 0;
+    FOR_EACH(record, merger->records) {
+        whole->first_row = MIN(whole->first_row, (*record)->batch.first_row);
+        end = MAX(end, (*record)->batch.first_row + (*record)->batch.rows);
+    }
+    switch (whole->table) {
+    case TABLE_FAILURES:
+        return merge_failures(merger);
+    case TABLE_FRAMES:
+        return merge_frames(merger, end);
+    case TABLE_TRACES:
+        return !end || merge_traces(merger, end);
+    case TABLE_EVENTS:
+        return merge_events(merger, earlier_events);
+    case TABLE_MEASURES:
+        // Each part has a column of failures, in case another needs it.
+        whole->columns.count -=
+            !driver->failures && same_text(first.columns.items[first.columns.count - 1].name, "failed_at");
+        return (!driver->failures && !has_measures(driver->plan)) || hand_on_rows(merger, end, BATCH_ROWS, paint_all);
+    default:
+        return (driver->failures && driver->plan->experiment->populations.items[0].is_coupled) ||
+               hand_on_rows(merger, end, BATCH_ROWS, paint_all);
+    }
+}
+
+bool merge_journal(Driver *driver, Listener listener, JournalView view, EntryList entries, int64_t earlier_events)
+{
+    static const TableKind order[] = {TABLE_FAILURES, TABLE_FRAMES, TABLE_TRACES,  TABLE_EVENTS,
+                                      TABLE_MEASURES, TABLE_STATE,  TABLE_WEIGHTS, TABLE_SYNAPSES};
+    Arena arena = {0};
+    Record *records = NEW_ARRAY(&arena, Record, entries.count);
+    bool *is_merged = NEW_ARRAY(&arena, bool, entries.count);
+    for (size_t i = 0; i < entries.count; i++)
+        records[i] = (Record){unpack_batch(&arena, view.bytes + entries.items[i]->offset), entries.items[i]->first};
+    bool taken = true;
+    for (size_t kind = 0; kind < COUNT_OF(order); kind++) {
+        for (size_t first = 0; taken && first < entries.count; first++) {
+            if (is_merged[first] || records[first].batch.table != order[kind])
+                continue;
+            Merger merger = {.driver = driver, .listener = listener, .view = view};
+            for (size_t i = first; i < entries.count; i++) {
+                if (records[i].batch.table != order[kind] ||
+                    (records[i].batch.subject && !same_text(records[i].batch.subject, records[first].batch.subject)))
+                    continue;
+                PUSH(&merger.arena, merger.records, &records[i]);
+                is_merged[i] = true;
+            }
+            taken = merger.records.items && merge_table(&merger, earlier_events);
+            arena_free(&merger.arena);
         }
     }
-    return (fflush(spool->file) == 0 && !ferror(spool->file)) || cannot_keep(merger);
-}
-
-// The piece's next row, or NULL after its last or if it cannot be read.
-static const double *next_row(Merger *merger, Spool *spool, Piece *piece)
-{
-    size_t row_bytes = piece->width * sizeof(double);
-    int64_t room = (int64_t)MAX(1, MERGE_BYTES / spool->pieces.count / MAX(row_bytes, 1));
-    if (piece->next == piece->rows)
-        return NULL;
-    if (!piece->held || piece->next == piece->first_held + room) {
-        piece->held =
-            piece->held ? piece->held : arena_alloc(&merger->arena, (size_t)MIN(room, piece->rows), row_bytes);
-        piece->first_held = piece->next;
-        size_t rows = (size_t)MIN(room, piece->rows - piece->next);
-        if (fseeko(spool->file, piece->start + piece->next * (off_t)row_bytes, SEEK_SET) != 0 ||
-            fread(piece->held, row_bytes, rows, spool->file) != rows)
-            return NULL;
-    }
-    return piece->held + (size_t)(piece->next - piece->first_held) * piece->width;
-}
-
-static bool take_row(Merger *merger, Spool *spool, Piece *piece, double *row)
-{
-    const double *values = piece ? next_row(merger, spool, piece) : NULL;
-    if (!values)
-        return false;
-    for (size_t i = 0; i < piece->width; i++)
-        row[piece->places[i]] = values[i];
-    piece->next++;
-    return true;
-}
-
-// Traces lie side by side. Events take turns by their time and measures by their element, the first column of each.
-static bool merge_row(Merger *merger, Spool *spool, double *row)
-{
-    Piece *earliest = NULL;
-    double least = INFINITY;
-    FOR_EACH(piece, spool->pieces) {
-        if (spool->whole.table == TABLE_TRACES && !take_row(merger, spool, piece, row))
-            return false;
-        const double *next = spool->whole.table == TABLE_TRACES ? NULL : next_row(merger, spool, piece);
-        if (next && *next < least) {
-            least = *next;
-            earliest = piece;
-        }
-    }
-    return spool->whole.table == TABLE_TRACES || take_row(merger, spool, earliest, row);
-}
-
-static bool hand_on(Merger *merger, Spool *spool)
-{
-    Batch *batch = &spool->whole;
-    size_t width = row_width(batch);
-    int64_t rows = 0;
-    FOR_EACH(piece, spool->pieces)
-        rows = batch->table == TABLE_TRACES ? piece->rows : rows + piece->rows;
-    int64_t room = MIN(rows, (int64_t)MAX(1, MERGE_BYTES / sizeof(double) / MAX(width, 1)));
-    double *row = NEW_ARRAY(&merger->arena, double, width);
-    batch->columns.count -= batch->table == TABLE_MEASURES && !merger->driver->failures;
-    FOR_EACH(column, batch->columns) {
-        column->values = NEW_ARRAY(&merger->arena, double, column->width *(size_t)room);
-        column->row_stride = column->width;
-    }
-    do {
-        batch->rows = MIN(room, rows - batch->first_row);
-        for (int64_t at = 0; at < batch->rows; at++) {
-            if (!merge_row(merger, spool, row))
-                return cannot_keep(merger);
-            const double *value = row;
-            FOR_EACH(column, batch->columns)
-                for (size_t position = 0; position < column->width; position++)
-                    set_column_value(column, at, position, *value++);
-        }
-        if (!merger->listener.take_batch(merger->listener.batch_context, batch))
-            return false;
-        batch->first_row += batch->rows;
-    } while (batch->first_row < rows);
-    return true;
-}
-
-bool merger_finish(Merger *merger)
-{
-    for (TableKind table = 0; table < TABLE_KINDS; table++) {
-        bool wanted = table != TABLE_MEASURES || merger->driver->failures || has_measures(merger->driver->plan);
-        if (wanted && merger->spools[table].file && !hand_on(merger, &merger->spools[table]))
-            return false;
-    }
-    return true;
+    arena_free(&arena);
+    return taken;
 }

@@ -1,13 +1,9 @@
-// Joins the tables of a run's parts into those of the whole. They wait on disk, since they may outgrow the host.
+// Joins the batches of a run's parts into the tables of the whole, as one part would have given them.
 #pragma once
 
 #include "run/driver.h"
+#include "run/journal.h"
 
-typedef struct Merger Merger;
-
-Merger *merger_new(Driver *driver, Listener listener);
-BatchTaker merger_take;
-// Hands the whole tables to the listener.
-bool merger_finish(Merger *merger);
-// NULL is allowed.
-void merger_free(Merger *merger);
+// The entries are in the order of their writing. Those tables' earlier rows, of which `earlier_events` are events,
+// have gone to the listener already. It reports the elements that failed.
+bool merge_journal(Driver *driver, Listener listener, JournalView view, EntryList entries, int64_t earlier_events);

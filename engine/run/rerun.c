@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "model/parser.h"
+#include "run/course.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -5,6 +5,7 @@
 #include "output/gnuplot.h"
 #include "output/tables.h"
 #include "plan/footprint.h"
+#include "run/course.h"
 #include "run/plots.h"
 
 #include <fnmatch.h>
@@ -98,6 +99,7 @@ static bool prepare(Results *results)
             !folder_may_write(results->folder, gnuplot_picture(arena, (*plot)->name)))
             return false;
     if (!folder_may_write(results->folder, "run.cfg") || !folder_may_write(results->folder, "run.json") ||
+        (experiment->checkpoint_seconds > 0 && !folder_may_write(results->folder, "state.h5")) ||
         !check_disk(results) || !write_inputs(results))
         return false;
     results->tables = tables_open(arena, results->folder, experiment->writes_hdf5, stores_frames(results));
@@ -178,7 +180,11 @@ static bool run_and_store(Results *results, double start, Text *summary)
     listener.take_batch = take_batch;
     listener.batch_context = results;
     listener.scratch = folder_drafts(results->folder);
-    if (!prepare(results) || !driver_open(driver) || !driver_run(driver, listener))
+    if (!prepare(results))
+        return false;
+    Checkpoints *checkpoints = checkpoints_new(driver->arena, driver->plan, results->folder, driver->diagnostics);
+    const PopulationPlan *all = driver->plan->populations.items;
+    if (!driver_open(driver) || !driver_run_range(driver, listener, (Part){all, 0, all->elements}, checkpoints))
         return false;
 
     double mark = seconds_now();

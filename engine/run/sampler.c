@@ -9,15 +9,15 @@
 enum { FAN_IN = 64 };
 
 struct Sampler {
-    Arena *arena;
+    Arena arena; // of the part
     Device *device;
     const Experiment *experiment;
     const PopulationPlan *population;
     const Recording *recording;
-    int64_t stride;
     int block;
-    int64_t batch_rows;
     Part part;
+    int64_t origin;
+    int64_t stride;
     size_t copies; // of the part, where there are reductions
 
     Kernel *pack;
@@ -65,49 +65,66 @@ static size_t after_a_round(size_t blocks)
     return (blocks + FAN_IN - 1) / FAN_IN;
 }
 
-Sampler *sampler_new(Arena *arena, Device *device, const Plan *plan, int64_t stride, int block, int64_t batch_rows)
+Sampler *sampler_new(Arena *arena, Device *device, const Plan *plan, int block)
 {
     const PopulationPlan *population = &plan->populations.items[0];
     Sampler *sampler = NEW(arena, Sampler);
-    *sampler = (Sampler){arena,  device, plan->experiment, population, &population->population->recording,
-                         stride, block,  batch_rows};
-    size_t columns = observed(sampler) ? (size_t)MIN(sampler->recording->elements.count, stride) : 0;
-    size_t rows = (size_t)batch_rows;
-    sampler->targets.columns = columns;
+    *sampler = (Sampler){{0}, device, plan->experiment, population, &population->population->recording, block};
     sampler->pack = device_kernel(device, "pack_samples");
-    if (population->reductions.count) {
-        sampler->combine = device_kernel(device, "combine");
-        sampler->copies = (size_t)(MIN(stride, population->elements) / population->population->count);
-    }
-    size_t packed_bytes = sizeof(uint64_t) + value_bytes(sampler, rows * row_values(sampler));
-    size_t time_bytes = controls_error(plan->experiment) ? value_bytes(sampler, 2 * rows) : 0;
-    sampler->targets.samples = device_buffer(device, value_bytes(sampler, rows * observed(sampler) * columns));
-    sampler->targets.partials = device_buffer(device, partial_bytes(sampler, batch_rows, (size_t)(stride / block)));
-    sampler->targets.recorded = device_buffer(device, columns * sizeof(uint32_t));
-    sampler->targets.row_times = device_buffer(device, time_bytes);
-    sampler->stored_at = device_buffer(device, columns * sizeof(uint32_t));
-    size_t blocks = blocks_in_copy(sampler);
-    for (size_t i = 0; i < COUNT_OF(sampler->merged); i++) {
-        blocks = after_a_round(blocks);
-        sampler->merged[i] =
-            device_buffer(device, blocks > 1 ? partial_bytes(sampler, batch_rows, sampler->copies * blocks) : 0);
-    }
-    sampler->packed = device_buffer(device, packed_bytes);
-    sampler->elements = calloc(columns + sampler->copies + 1, sizeof *sampler->elements);
-    sampler->sorted = calloc(2 * columns + 1, sizeof *sampler->sorted);
-    sampler->times = calloc(rows + 1, sizeof *sampler->times);
-    sampler->split_times = malloc(time_bytes + 1);
-    sampler->readback = calloc(1, packed_bytes);
+    sampler->combine = population->reductions.count ? device_kernel(device, "combine") : NULL;
     return sampler;
 }
 
 void sampler_free(Sampler *sampler)
 {
+    if (!sampler)
+        return;
     free(sampler->elements);
     free(sampler->sorted);
     free(sampler->times);
     free(sampler->split_times);
     free(sampler->readback);
+    arena_free(&sampler->arena);
+}
+
+static size_t recorded_between(const Sampler *sampler, int64_t first, int64_t end)
+{
+    const ElementChoice *choice = &sampler->recording->elements;
+    int64_t count = !observed(sampler) || choice->listed ? 0 : chosen_below(choice, end) - chosen_below(choice, first);
+    for (int64_t i = 0; observed(sampler) && choice->listed && i < choice->count; i++)
+        count += choice->listed[i] >= first && choice->listed[i] < end;
+    return (size_t)count;
+}
+
+static bool make_room(Sampler *sampler, int64_t batch_rows)
+{
+    Device *device = sampler->device;
+    SampleTargets *targets = &sampler->targets;
+    size_t columns = targets->columns;
+    size_t rows = (size_t)batch_rows;
+    size_t packed_bytes = sizeof(uint64_t) + value_bytes(sampler, rows * row_values(sampler));
+    size_t time_bytes = controls_error(sampler->experiment) ? value_bytes(sampler, 2 * rows) : 0;
+    targets->samples =
+        device_resize(device, targets->samples, value_bytes(sampler, rows * observed(sampler) * columns));
+    targets->partials = device_resize(device, targets->partials,
+                                      partial_bytes(sampler, batch_rows, (size_t)(sampler->stride / sampler->block)));
+    targets->recorded = device_resize(device, targets->recorded, columns * sizeof(uint32_t));
+    targets->row_times = device_resize(device, targets->row_times, time_bytes);
+    sampler->stored_at = device_resize(device, sampler->stored_at, columns * sizeof(uint32_t));
+    size_t blocks = blocks_in_copy(sampler);
+    for (size_t i = 0; i < COUNT_OF(sampler->merged); i++) {
+        blocks = after_a_round(blocks);
+        sampler->merged[i] = device_resize(
+            device, sampler->merged[i], blocks > 1 ? partial_bytes(sampler, batch_rows, sampler->copies * blocks) : 0);
+    }
+    sampler->packed = device_resize(device, sampler->packed, packed_bytes);
+    sampler_free(sampler);
+    sampler->elements = calloc(columns + sampler->copies + 1, sizeof *sampler->elements);
+    sampler->sorted = calloc(2 * columns + 1, sizeof *sampler->sorted);
+    sampler->times = calloc(rows + 1, sizeof *sampler->times);
+    sampler->split_times = malloc(time_bytes + 1);
+    sampler->readback = calloc(1, packed_bytes);
+    return sampler->elements && sampler->sorted && sampler->times && sampler->split_times && sampler->readback;
 }
 
 static int by_value(const void *left, const void *right)
@@ -117,7 +134,7 @@ static int by_value(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static size_t upload_columns(Sampler *sampler)
+static void upload_columns(Sampler *sampler)
 {
     const ElementChoice *choice = &sampler->recording->elements;
     Part part = sampler->part;
@@ -126,7 +143,7 @@ static size_t upload_columns(Sampler *sampler)
     for (int64_t i = choice->listed ? 0 : chosen_below(choice, part.first); i < end; i++) {
         int64_t element = chosen_element(choice, i);
         if (element >= part.first && element < part.first + part.count) {
-            sampler->sorted[count] = (uint32_t)(element - part.first);
+            sampler->sorted[count] = (uint32_t)(element - sampler->origin);
             sampler->elements[count++] = element;
         }
     }
@@ -135,7 +152,7 @@ static size_t upload_columns(Sampler *sampler)
     if (choice->listed)
         qsort(sorted, count, sizeof *sorted, by_value);
     for (size_t i = 0; i < count; i++) {
-        uint32_t element = (uint32_t)(sampler->elements[i] - part.first);
+        uint32_t element = (uint32_t)(sampler->elements[i] - sampler->origin);
         stored_at[i] =
             (uint32_t)(choice->listed
                            ? (size_t)((uint32_t *)bsearch(&element, sorted, count, sizeof *sorted, by_value) - sorted)
@@ -143,7 +160,6 @@ static size_t upload_columns(Sampler *sampler)
     }
     device_write(sampler->device, sampler->targets.recorded, 0, count * sizeof *sorted, sorted);
     device_write(sampler->device, sampler->stored_at, 0, count * sizeof *sorted, stored_at);
-    return count;
 }
 
 static void describe_columns(Sampler *sampler)
@@ -153,7 +169,7 @@ static void describe_columns(Sampler *sampler)
     *batch = (Batch){.table = TABLE_TRACES,
                      .all_rows = sampler->recording->rows,
                      .may_end_early = population->population->is_coupled};
-    PUSH(sampler->arena, batch->columns, plain_column("t", population->population->model.time_unit, sampler->times));
+    PUSH(&sampler->arena, batch->columns, plain_column("t", population->population->model.time_unit, sampler->times));
     Column column = {.elements = sampler->elements,
                      .width = sampler->targets.columns,
                      .precision = sampler->experiment->precision,
@@ -170,19 +186,23 @@ static void describe_columns(Sampler *sampler)
             column.width = sampler->copies;
             column.of_copies = true;
         }
-        PUSH(sampler->arena, batch->columns, column);
+        PUSH(&sampler->arena, batch->columns, column);
         column.values = (const char *)column.values + value_bytes(sampler, column.width);
     }
 }
 
-bool sampler_begin_part(Sampler *sampler, Part part)
+bool sampler_begin_part(Sampler *sampler, Part part, int64_t origin, int64_t stride, int64_t batch_rows)
 {
-    if (!sampler->elements || !sampler->sorted || !sampler->times || !sampler->split_times || !sampler->readback)
-        return false;
     int64_t count = sampler->population->population->count;
     sampler->part = part;
-    sampler->targets.columns = observed(sampler) ? upload_columns(sampler) : 0;
+    sampler->origin = origin;
+    sampler->stride = stride;
+    sampler->targets.columns = recorded_between(sampler, part.first, part.first + part.count);
     sampler->copies = sampler->combine ? (size_t)(part.count / count) : 0;
+    if (!make_room(sampler, batch_rows))
+        return false;
+    if (sampler->targets.columns)
+        upload_columns(sampler);
     for (size_t copy = 0; copy < sampler->copies; copy++)
         sampler->elements[sampler->targets.columns + copy] = part.first / count + (int64_t)copy;
     if (sampler->recording->enabled)
@@ -214,6 +234,82 @@ void sampler_begin_batch(Sampler *sampler, int64_t first_row, int64_t rows)
 SampleTargets sampler_targets(const Sampler *sampler)
 {
     return sampler->targets;
+}
+
+void sampler_cut_batch(Sampler *sampler, int64_t rows)
+{
+    sampler->targets.rows = rows;
+}
+
+// Of the part's own elements.
+static Lines sample_lines(const Sampler *sampler)
+{
+    size_t length = value_bytes(sampler, sampler->targets.columns);
+    return (Lines){(size_t)sampler->targets.rows * observed(sampler), length, 0, length, length};
+}
+
+static Lines partial_lines(const Sampler *sampler)
+{
+    size_t length = value_bytes(sampler, (size_t)divide_rounding_up(sampler->part.count, sampler->block));
+    return (Lines){(size_t)sampler->targets.rows * sampler->population->partial_words, length,
+                   value_bytes(sampler, (size_t)((sampler->part.first - sampler->origin) / sampler->block)),
+                   value_bytes(sampler, (size_t)(sampler->stride / sampler->block)), length};
+}
+
+static bool join_lines(Device *device, Team *team, const Buffer *own, Lines lines, Buffer *whole, Lines all)
+{
+    lines.host_pitch = all.host_pitch;
+    char *values = lines.count ? malloc(lines.count * all.host_pitch + 1) : NULL;
+    if (!values)
+        return !lines.count;
+    device_read_lines(device, own, lines, values);
+    team_join(team, values, lines.count, lines.length, values, all.host_pitch);
+    if (whole)
+        device_write_lines(device, whole, all, values);
+    free(values);
+    return true;
+}
+
+bool sampler_join(const Sampler *sampler, Team *team, Sampler *whole)
+{
+    if (whole)
+        sampler_begin_batch(whole, sampler->targets.first_row, sampler->targets.rows);
+    SampleTargets joined = whole ? whole->targets : (SampleTargets){0};
+    return join_lines(sampler->device, team, sampler->targets.samples, sample_lines(sampler), joined.samples,
+                      sample_lines(whole ? whole : sampler)) &&
+           join_lines(sampler->device, team, sampler->targets.partials, partial_lines(sampler), joined.partials,
+                      partial_lines(whole ? whole : sampler));
+}
+
+void sampler_save(const Sampler *sampler, Snapshot *snapshot)
+{
+    size_t bytes = value_bytes(sampler, 1);
+    Lines lines = sample_lines(sampler);
+    void *values =
+        snapshot_add_array(snapshot, (SavedArray){"samples", (int64_t)lines.count, (int64_t)sampler->targets.columns,
+                                                  (int64_t)bytes, 0, sampler->part.first});
+    if (values)
+        device_read_lines(sampler->device, sampler->targets.samples, lines, values);
+    lines = partial_lines(sampler);
+    values = snapshot_add(snapshot, "partials", lines.count, bytes, 1);
+    if (values)
+        device_read_lines(sampler->device, sampler->targets.partials, lines, values);
+}
+
+bool sampler_restore(const Sampler *sampler, const Snapshot *snapshot)
+{
+    size_t bytes = value_bytes(sampler, 1);
+    Lines lines = sample_lines(sampler);
+    const SavedArray *samples = snapshot_find(snapshot, "samples", lines.count, bytes);
+    const SavedArray *partials = snapshot_find(snapshot, "partials", partial_lines(sampler).count, bytes);
+    if (!samples || !partials)
+        return false;
+    lines.host_pitch = (size_t)samples->width * bytes;
+    device_write_lines(sampler->device, sampler->targets.samples, lines,
+                       (const char *)samples->values +
+                           recorded_between(sampler, samples->first, sampler->part.first) * bytes);
+    device_write_lines(sampler->device, sampler->targets.partials, partial_lines(sampler), partials->values);
+    return true;
 }
 
 static void reduce(Sampler *sampler, int64_t rows)

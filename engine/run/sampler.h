@@ -4,6 +4,8 @@
 #include "codegen/program.h"
 #include "device/device.h"
 #include "output/batch.h"
+#include "output/snapshot.h"
+#include "run/team.h"
 
 typedef struct Sampler Sampler;
 
@@ -26,13 +28,21 @@ typedef struct {
     int64_t rows;
 } Packed;
 
-// For parts of up to `stride` elements, padding included. It takes its kernels from the device's latest program.
-Sampler *sampler_new(Arena *arena, Device *device, const Plan *plan, int64_t stride, int block, int64_t batch_rows);
+// It takes its kernels from the device's latest program.
+Sampler *sampler_new(Arena *arena, Device *device, const Plan *plan, int block);
+// NULL is allowed.
 void sampler_free(Sampler *sampler);
-// False if the host has no memory for it.
-bool sampler_begin_part(Sampler *sampler, Part part);
+// The device has `stride` elements from `origin` on, padding included. False if the host has no memory for it.
+bool sampler_begin_part(Sampler *sampler, Part part, int64_t origin, int64_t stride, int64_t batch_rows);
 void sampler_begin_batch(Sampler *sampler, int64_t first_row, int64_t rows);
 SampleTargets sampler_targets(const Sampler *sampler);
+// Leaves the batch with only its first rows.
+void sampler_cut_batch(Sampler *sampler, int64_t rows);
+// Brings every rank's batch into rank 0's sampler of the `whole`, which is NULL elsewhere. False without memory.
+bool sampler_join(const Sampler *sampler, Team *team, Sampler *whole);
+// Under error control a batch has no complete row until its last is, so a snapshot keeps it as it stands.
+void sampler_save(const Sampler *sampler, Snapshot *snapshot);
+bool sampler_restore(const Sampler *sampler, const Snapshot *snapshot);
 // With no `rows` it only lets the driver finish compiling.
 Packed sampler_pack(Sampler *sampler, Buffer *failures, Buffer *status, int64_t rows);
 // The batch is valid until the next call; it has no columns if nothing is recorded.

@@ -5,6 +5,7 @@
 #include "config/setting.h"
 #include "output/csv.h"
 #include "output/gnuplot.h"
+#include "run/course.h"
 #include <stdlib.h>
 #include <string.h>
 

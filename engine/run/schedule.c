@@ -5,15 +5,29 @@
 
 enum { NEVER = 2 * MAX_LAUNCH_STEPS };
 
+Part part_of(Part part, const PopulationPlan *population)
+{
+    if (population == part.population)
+        return part;
+    int64_t places = part.population->population->count;
+    return (Part){population, part.first / places * population->population->count,
+                  part.count / places * population->population->count};
+}
+
 static size_t value_bytes(const Schedule *schedule, size_t values)
 {
     return values * precision_bytes(schedule->experiment->precision);
 }
 
-static size_t history_bytes(const Schedule *schedule)
+static size_t history_lines(const Schedule *schedule)
 {
     const History *history = &schedule->part.population->history;
-    return value_bytes(schedule, (size_t)history->rows * history->words * (size_t)schedule->slots.layout.stride);
+    return (size_t)history->rows * history->words;
+}
+
+static size_t history_bytes(const Schedule *schedule)
+{
+    return value_bytes(schedule, history_lines(schedule) * (size_t)schedule->slots.layout.stride);
 }
 
 void schedule_build(Schedule *schedule, Method method)
@@ -50,7 +64,13 @@ static void make_buffers(Schedule *schedule)
         device_buffer(device, value_bytes(schedule, population->stages[STAGE_READ].count * (size_t)stride));
 }
 
-Schedule *schedule_new(Arena *arena, Device *device, const Plan *plan, Part part, Tuning tuning, int64_t batch_rows)
+static int64_t padded(const Schedule *schedule, int64_t elements)
+{
+    int64_t per_group = (int64_t)schedule->shape.width * schedule->shape.bundle * schedule->shape.group;
+    return divide_rounding_up(elements, per_group) * per_group;
+}
+
+Schedule *schedule_new(Arena *arena, Device *device, const Plan *plan, Part part, Share share, Tuning tuning)
 {
     const Recording *recording = &part.population->population->recording;
     Schedule *schedule = NEW(arena, Schedule);
@@ -60,19 +80,19 @@ Schedule *schedule_new(Arena *arena, Device *device, const Plan *plan, Part part
                            .experiment = plan->experiment,
                            .recording = recording,
                            .part = part,
+                           .share = share,
                            .tuning = tuning};
     schedule_build(schedule, plan->experiment->method);
     if (part.population->stages[STAGE_READ].count)
         schedule->gatherer = device_kernel(device, "gather_readings");
     KernelShape shape = schedule->shape;
-    int64_t per_group = (int64_t)shape.width * shape.bundle * shape.group;
-    schedule->slots = (DeviceSlots){
-        device, plan->experiment, part, {shape.width == 1, divide_rounding_up(part.count, per_group) * per_group}};
+    schedule->slots = (DeviceSlots){device, plan->experiment, part, {shape.width == 1, padded(schedule, share.held)}};
     make_buffers(schedule);
-    schedule->sampler = sampler_new(arena, device, plan, schedule->slots.layout.stride, shape.block, batch_rows);
-    schedule->log = event_log_new(arena, device, plan->experiment, part, tuning.log_entries,
-                                  MAX(shape.crewing.window, 1) +
-                                      (int)divide_rounding_up(shape.crewing.crew, part.population->population->count));
+    schedule->sampler = sampler_new(arena, device, plan, shape.block);
+    schedule->joined = share.team && team_rank(share.team) == 0 ? sampler_new(arena, device, plan, shape.block) : NULL;
+    schedule->log = event_log_new(
+        arena, device, plan->experiment, (Part){part.population, 0, share.held}, tuning.log_entries,
+        MAX(shape.crewing.window, 1) + (int)divide_rounding_up(shape.crewing.crew, part.population->population->count));
     return schedule;
 }
 
@@ -81,20 +101,27 @@ void schedule_free(Schedule *schedule)
     if (!schedule)
         return;
     sampler_free(schedule->sampler);
+    sampler_free(schedule->joined);
     event_log_free(schedule->log);
 }
 
-bool schedule_fill(Schedule *schedule, Part part)
+bool schedule_fill(Schedule *schedule, Part part, int64_t batch_rows)
 {
     Device *device = schedule->device;
     const Population *population = part.population->population;
     schedule->part = schedule->slots.part = part;
-    event_log_begin_part(schedule->log, part);
+    Share share = schedule->share =
+        schedule->share.team ? schedule->share : (Share){NULL, 0, part.count, 0, part.count};
+    schedule->slots.layout.stride = padded(schedule, share.held);
+    event_log_begin_part(schedule->log, part, share);
     device_fill(device, schedule->failures, 0xFF, 0, failure_bytes(schedule));
     device_fill(device, schedule->status, 0, 0, sizeof(LaunchStatus));
     device_fill(device, schedule->history, 0, 0, history_bytes(schedule));
-    return upload_slots(schedule->arena, schedule->plan, &schedule->slots) &&
-           sampler_begin_part(schedule->sampler, part) &&
+    return upload_slots(schedule->plan, &schedule->slots, share, SLOT_STATE) &&
+           sampler_begin_part(schedule->sampler, (Part){part.population, part.first + share.first, share.count},
+                              part.first + share.held_first, schedule->slots.layout.stride, batch_rows) &&
+           (!schedule->joined ||
+            sampler_begin_part(schedule->joined, part, part.first, padded(schedule, part.count), batch_rows)) &&
            upload_numbers(device, schedule->tables, 0, population->tables.items, population->tables.count,
                           schedule->experiment->precision);
 }
@@ -129,7 +156,7 @@ void begin_arguments(Arguments *all, const Schedule *schedule, unsigned uses)
     add_if_needed(all, schedule, NEED_PARTIALS, BUFFER_ARGUMENT(uses & USES_PARTIALS ? targets.partials : NULL));
     add_if_needed(all, schedule, NEED_LOG, BUFFER_ARGUMENT(event_log_buffer(schedule->log)));
     add_if_needed(all, schedule, NEED_LOG, VALUE_ARGUMENT(uint32_t, event_log_capacity(schedule->log)));
-    ADD_ARGUMENTS(all, BUFFER_ARGUMENT(slots[SLOT_STATE]), VALUE_ARGUMENT(uint32_t, schedule->part.count),
+    ADD_ARGUMENTS(all, BUFFER_ARGUMENT(slots[SLOT_STATE]), VALUE_ARGUMENT(uint32_t, schedule->share.held),
                   BUFFER_ARGUMENT(schedule->status));
 }
 
@@ -185,14 +212,16 @@ void schedule_warm_up(Schedule *schedule)
 
 Packed schedule_pack(Schedule *schedule)
 {
-    return sampler_pack(schedule->sampler, schedule->failures, schedule->status,
-                        sampler_targets(schedule->sampler).rows);
+    Team *team = schedule->share.team;
+    Sampler *whole = team ? schedule->joined : schedule->sampler;
+    if ((team && !sampler_join(schedule->sampler, team, whole)) || !whole)
+        return (Packed){0};
+    return sampler_pack(whole, schedule->failures, schedule->status, sampler_targets(whole).rows);
 }
 
 Batch schedule_collect(Schedule *schedule)
 {
-    schedule_pack(schedule);
-    return sampler_read(schedule->sampler, &schedule->failure_count);
+    return sampler_read(schedule->joined ? schedule->joined : schedule->sampler, &schedule->failure_count);
 }
 
 void schedule_gather_readings(Schedule *schedule)
@@ -206,11 +235,84 @@ void schedule_gather_readings(Schedule *schedule)
     }
 }
 
+// Lines of so many of the run's elements, as far as this rank owns them. Rank 0 leaves room for the others'.
+static Lines own_lines(const Schedule *schedule, size_t lines, int64_t first, int64_t count, size_t bytes)
+{
+    Share share = schedule->share;
+    int64_t start = MAX(first - schedule->part.first, share.first);
+    int64_t owned = MAX(MIN(first - schedule->part.first + count, share.first + share.count) - start, 0);
+    return (Lines){lines, (size_t)owned * bytes, owned ? (size_t)(start - share.held_first) * bytes : 0,
+                   (size_t)schedule->slots.layout.stride * bytes,
+                   (size_t)(team_rank(share.team) ? owned : count) * bytes};
+}
+
+static void join(const Schedule *schedule, Lines lines, void *values)
+{
+    team_join(schedule->share.team, values, lines.count, lines.length, values, lines.host_pitch);
+}
+
 void schedule_read_readings(Schedule *schedule, int64_t first, int64_t count, void *readings)
 {
-    size_t bytes = value_bytes(schedule, schedule->part.population->stages[STAGE_READ].count);
-    device_read(schedule->device, schedule->readings, (size_t)(first - schedule->part.first) * bytes,
-                (size_t)count * bytes, readings);
+    Lines lines = own_lines(schedule, 1, first, count,
+                            value_bytes(schedule, schedule->part.population->stages[STAGE_READ].count));
+    device_read(schedule->device, schedule->readings, lines.offset, lines.length, readings);
+    join(schedule, lines, readings);
+}
+
+void schedule_read_states(Schedule *schedule, size_t lines, int64_t first, int64_t count, void *states)
+{
+    size_t bytes = value_bytes(schedule, 1);
+    Lines own = own_lines(schedule, lines, first, count, bytes);
+    read_states(&schedule->slots, lines, (int64_t)(own.offset / bytes), (int64_t)(own.length / bytes), states,
+                own.host_pitch);
+    join(schedule, own, states);
+}
+
+void schedule_save(Schedule *schedule, Snapshot *snapshot)
+{
+    Part part = schedule->part;
+    size_t bytes = value_bytes(schedule, 1);
+    size_t slots = part.population->slots[SLOT_STATE].count;
+    Lines past = own_lines(schedule, history_lines(schedule), part.first, part.count, bytes);
+    void *states = snapshot_add(snapshot, "state", slots, bytes, 1);
+    void *history = snapshot_add(snapshot, "history", past.count, bytes, 1);
+    bool keeps_failures = !part.population->population->is_coupled && schedule_status(schedule).failures;
+    void *failures = keeps_failures ? snapshot_add(snapshot, "failures", 1, sizeof(int64_t), 1) : NULL;
+    snapshot->is_spoilt = team_most(schedule->share.team, snapshot->is_spoilt);
+    if (snapshot->is_spoilt)
+        return;
+    schedule_read_states(schedule, slots, part.first, part.count, states);
+    device_read_lines(schedule->device, schedule->history, past, history);
+    join(schedule, past, history);
+    if (failures)
+        device_read(schedule->device, schedule->failures, 0, failure_bytes(schedule), failures);
+    if (controls_error(schedule->experiment))
+        sampler_save(schedule->sampler, snapshot);
+}
+
+bool schedule_restore(Schedule *schedule, const Snapshot *snapshot)
+{
+    size_t bytes = value_bytes(schedule, 1);
+    size_t length = (size_t)schedule->share.held * bytes;
+    const SavedArray *states =
+        snapshot_find(snapshot, "state", schedule->part.population->slots[SLOT_STATE].count, bytes);
+    const SavedArray *history = snapshot_find(snapshot, "history", history_lines(schedule), bytes);
+    const SavedArray *failures = snapshot_find(snapshot, "failures", 1, sizeof(int64_t));
+    if (!states || !history)
+        return false;
+    write_states(&schedule->slots, 0, schedule->share.held, states->values, length);
+    device_write_lines(
+        schedule->device, schedule->history,
+        (Lines){history_lines(schedule), length, 0, (size_t)schedule->slots.layout.stride * bytes, length},
+        history->values);
+    if (failures) {
+        uint32_t failed = 0;
+        for (int64_t i = 0; i < failures->width; i++)
+            failed += ((const int64_t *)failures->values)[i] >= 0;
+        device_write(schedule->device, schedule->failures, 0, failure_bytes(schedule), failures->values);
+        device_write(schedule->device, schedule->status, offsetof(LaunchStatus, failures), sizeof failed, &failed);
+    }
+    return !controls_error(schedule->experiment) || sampler_restore(schedule->sampler, snapshot);
 }
 
 int64_t row_in_batch(const Schedule *schedule, int64_t step)

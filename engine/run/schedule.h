@@ -15,6 +15,11 @@ typedef struct {
     size_t cause; // as `failure_causes` counts them
 } Failure;
 
+typedef struct {
+    int64_t element; // in a network, its place through all copies
+    Failure failure;
+} FailedElement;
+
 // The first four are of the latest launch under error control, and the last two of a grid.
 typedef struct {
     uint32_t busy;  // an element has tries left to make before the horizon
@@ -34,6 +39,7 @@ typedef struct {
     const Experiment *experiment;
     const Recording *recording;
     Part part;
+    Share share;
     Tuning tuning;
     KernelShape shape;
 
@@ -48,14 +54,18 @@ typedef struct {
     Buffer *readings;
     EventLog *log;
     Sampler *sampler;
+    Sampler *joined; // of the whole part, on a team's rank 0
     bool needs[NEED_KINDS];
     int64_t failure_count; // as of the last collection
 } Schedule;
 
-// Compiles the program and makes the buffers, for parts as large as this one.
-Schedule *schedule_new(Arena *arena, Device *device, const Plan *plan, Part part, Tuning tuning, int64_t batch_rows);
+// What a part holds of one of the plan's populations.
+Part part_of(Part part, const PopulationPlan *population);
+
+// Compiles the program and makes the buffers, for parts and shares as large as these.
+Schedule *schedule_new(Arena *arena, Device *device, const Plan *plan, Part part, Share share, Tuning tuning);
 // Uploads the initial values. False if the host has no memory for that.
-bool schedule_fill(Schedule *schedule, Part part);
+bool schedule_fill(Schedule *schedule, Part part, int64_t batch_rows);
 // NULL is allowed.
 void schedule_free(Schedule *schedule);
 // Compiles the loop of another method, for the elements that have turned out to need it.
@@ -90,10 +100,18 @@ LaunchStatus schedule_status(Schedule *schedule);
 void schedule_set_logged(Schedule *schedule, uint32_t logged);
 // Lets the driver finish compiling the sampler ahead of time.
 void schedule_warm_up(Schedule *schedule);
+// Every rank of a team makes the calls from here on, and rank 0 gets what they give.
+// It has no buffer on the others, or if the host has no memory.
 Packed schedule_pack(Schedule *schedule);
-// Packs and reads the batch, which is valid until the next call; it has no columns if nothing is recorded.
+// Reads what is packed. The batch is valid until the next call; it has no columns if nothing is recorded.
 Batch schedule_collect(Schedule *schedule);
 // After the last step.
 void schedule_gather_readings(Schedule *schedule);
 // Each element's results of STAGE_READ in turn, in the run's precision.
 void schedule_read_readings(Schedule *schedule, int64_t first, int64_t count, void *readings);
+// A line for each of the first state slots.
+void schedule_read_states(Schedule *schedule, size_t lines, int64_t first, int64_t count, void *states);
+// Adds what each element keeps.
+void schedule_save(Schedule *schedule, Snapshot *snapshot);
+// After filling, from a snapshot of the held elements. False if that is of another layout.
+bool schedule_restore(Schedule *schedule, const Snapshot *snapshot);

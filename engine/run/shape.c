@@ -102,6 +102,8 @@ static int choose_group(const DeviceInfo *device, int64_t work_items, bool is_br
 // A block must lie within one copy, and its elements must be at one time.
 static int choose_block(const Plan *plan, const DeviceInfo *device, KernelShape shape)
 {
+    if (shape.block) // the ranks of a team must agree
+        return shape.block;
     int block = shape.width == 1 && device->has_warp_shuffles && shape.group % WARP == 0 ? WARP : shape.width;
     bool within_copies = plan->experiment->copies == 1 || plan->experiment->populations.items[0].count % block == 0;
     return within_copies && !controls_error(plan->experiment) ? block : 1;

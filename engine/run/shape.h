@@ -11,6 +11,7 @@ typedef struct {
     size_t batch_bytes;
     size_t log_entries;
     int64_t part_elements; // the most on the device at once; whole copies where there are reductions
+    int sharers;           // ranks or threads that take parts at the same time
 } Tuning;
 
 KernelShape choose_shape(const Plan *plan, Method method, const DeviceInfo *device, Tuning tuning);

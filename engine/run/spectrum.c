@@ -1,5 +1,6 @@
 #include "run/spectrum.h"
 
+#include "run/course.h"
 #include "run/transform.h"
 
 #include <math.h>
@@ -37,6 +38,13 @@ typedef struct {
     Column *const *columns; // for each kind; in a network, for each population's in turn
     const Outlet *outlets;  // of a network's cells
 } Analysis;
+
+// Of the outer run's elements.
+static Part range_of(const Driver *outer, const Analysis *analysis)
+{
+    const PopulationPlan *population = outer->plan->populations.items;
+    return analysis->finds_peaks ? outer->part : (Part){population, 0, population->elements};
+}
 
 // A run that only records, from the transient on, as finely as it steps.
 static Experiment *bare_copy(const Driver *driver, double band)
@@ -100,9 +108,9 @@ static bool take_packed(void *context, Packed packed)
     return device_ok(driver->device);
 }
 
-// Failed elements are already reported, and leave NaN here.
+// Failed elements are already reported, and leave NaN here. An empty range is all of them.
 static bool run_analysis(Driver *outer, Listener listener, Experiment *experiment, Analysis *analysis,
-                         int64_t part_elements)
+                         int64_t part_elements, Part range)
 {
     if (is_network(experiment))
         join_populations(outer->arena, experiment);
@@ -111,13 +119,16 @@ static bool run_analysis(Driver *outer, Listener listener, Experiment *experimen
     *driver = (Driver){.arena = outer->arena,
                        .diagnostics = &own,
                        .plan = make_plan(outer->arena, experiment, &own),
-                       .tuning = outer->tuning};
+                       .tuning = outer->tuning,
+                       .info = outer->info,
+                       .team = outer->team};
     driver->tuning.part_elements = part_elements;
     Listener taking = {.take_packed = take_packed,
                        .batch_context = analysis,
                        .progress = listener.progress,
                        .progress_context = listener.progress_context};
-    bool ran = driver->plan && driver_open(driver) && driver_run(driver, taking);
+    bool ran = driver->plan && driver_open(driver) &&
+               (range.count ? driver_run_range(driver, taking, range, NULL) : driver_run(driver, taking));
     transform_free(analysis->transform);
     analysis->transform = NULL;
     driver_close(driver);
@@ -151,7 +162,7 @@ static bool analyse_cells(Driver *outer, Listener listener, const Experiment *ex
                  ((int64_t)share->sample.count - 1) * population->count + element % population->count);
         }
         share->populations.items[0].recording.elements = (ElementChoice){(int64_t)cells.count, cells.items};
-        if (!run_analysis(outer, listener, share, analysis, outer->part_elements))
+        if (!run_analysis(outer, listener, share, analysis, outer->part_elements, (Part){0}))
             return false;
     }
     return true;
@@ -162,31 +173,43 @@ static size_t kinds_of(const Population *population)
     return population->recording.variables.count + population->recording.signals.count;
 }
 
-// A network runs whole for each share of its recorded cells that has room.
+// Some copies of a network run for each share of their recorded cells that has room.
 static bool analyse_members(Driver *outer, Listener listener, const Experiment *experiment, Analysis *analysis,
-                            int64_t room)
+                            int64_t room, Part copies)
 {
-    for (int64_t first = 0; first < (int64_t)analysis->width; first += room) {
+    for (int64_t first = 0;; first += room) {
         Experiment *share = experiment_copy(outer->arena, experiment);
         LIST(Outlet) outlets = {0};
         Column *const *columns = analysis->columns;
         int64_t passed = 0;
         EACH_MEMBER(member, share) {
             ElementChoice *wanted = &member->recording.elements;
-            int64_t count = kinds_of(member) ? wanted->count : 0;
+            Part own = part_of(copies, &outer->plan->populations.items[member - share->populations.items]);
             LIST(int64_t) cells = {0};
-            for (int64_t i = MAX(first - passed, 0); i < MIN(first + room - passed, count); i++) {
-                PUSH(outer->arena, cells, chosen_element(wanted, i));
+            for (int64_t i = 0; kinds_of(member) && i < wanted->count && passed < first + room; i++) {
+                int64_t element = chosen_element(wanted, i);
+                if (element < own.first || element >= own.first + own.count || passed++ < first)
+                    continue;
+                PUSH(outer->arena, cells, element);
                 PUSH(outer->arena, outlets, (Outlet){columns, kinds_of(member), (size_t)i});
             }
             *wanted = (ElementChoice){(int64_t)cells.count, cells.items, .step = 1};
             columns += kinds_of(member);
-            passed += count;
         }
         analysis->outlets = outlets.items;
-        if (!run_analysis(outer, listener, share, analysis, outer->part_elements))
-            return false;
+        if (!outlets.count || !run_analysis(outer, listener, share, analysis, copies.count, copies))
+            return !outlets.count;
     }
+}
+
+static bool analyse_networks(Driver *outer, Listener listener, const Experiment *experiment, Analysis *analysis,
+                             int64_t room)
+{
+    Part range = range_of(outer, analysis);
+    for (int64_t at = 0; at < range.count; at += outer->part_elements)
+        if (!analyse_members(outer, listener, experiment, analysis, room,
+                             (Part){range.population, range.first + at, MIN(outer->part_elements, range.count - at)}))
+            return false;
     return true;
 }
 
@@ -203,53 +226,73 @@ static void count_signals(Analysis *analysis, const Experiment *experiment)
 // The places of the width are copies, or else the recorded elements.
 static bool analyse(Driver *outer, Listener listener, Experiment *experiment, Analysis *analysis, bool of_copies)
 {
-    const DeviceInfo *device = device_info_of(outer->device);
+    const DeviceInfo *device = outer->info;
     double bytes = fmin(device->shares_host_memory ? TRACE_BYTES / 8 : TRACE_BYTES,
                         fmin(device->max_buffer_bytes, device->memory_bytes / 16));
     double each =
         2 * (double)(analysis->kinds * precision_bytes(experiment->precision)) * (double)analysis->sampling.length;
-    int64_t room = (int64_t)fmax(1, fmin(bytes / each, (double)analysis->width));
+    int64_t room = team_least(outer->team, (int64_t)fmax(1, fmin(bytes / each, (double)analysis->width)));
     if (is_grid(experiment) && !of_copies)
         return analyse_cells(outer, listener, experiment, analysis, room);
     if (is_network(experiment) && !of_copies)
-        return analyse_members(outer, listener, experiment, analysis, room);
+        return analyse_networks(outer, listener, experiment, analysis, room);
     int64_t unit = of_copies ? experiment->populations.items[0].count : 1;
-    return run_analysis(outer, listener, experiment, analysis, MIN(room * unit, MAX(outer->part_elements, unit)));
+    return run_analysis(outer, listener, experiment, analysis,
+                        MIN(room * unit, MAX(outer->part_elements / unit * unit, unit)),
+                        analysis->finds_peaks ? outer->part : (Part){0});
 }
 
-size_t peaks_before(const Plan *plan, const PopulationPlan *population)
+static size_t peaks_in(const Plan *plan, Part part, const PopulationPlan *end)
 {
     size_t peaks = 0;
-    for (const PopulationPlan *earlier = plan->populations.items; earlier < population; earlier++)
-        peaks += earlier->peak_signals.count * (size_t)earlier->elements;
+    for (const PopulationPlan *population = plan->populations.items; population < end; population++)
+        peaks += population->peak_signals.count * (size_t)part_of(part, population).count;
     return peaks;
+}
+
+static size_t all_peaks(const Plan *plan)
+{
+    return peaks_in(plan, (Part){plan->populations.items, 0, plan->populations.items[0].elements},
+                    plan->populations.items + plan->populations.count);
+}
+
+bool has_peaks(const Plan *plan)
+{
+    return all_peaks(plan) > 0;
+}
+
+size_t peaks_before(const Driver *driver, const PopulationPlan *population)
+{
+    return peaks_in(driver->plan, driver->part, population);
 }
 
 bool find_peak_frequencies(Driver *driver, Listener listener)
 {
     const Plan *plan = driver->plan;
-    size_t peaks = peaks_before(plan, plan->populations.items + plan->populations.count);
-    if (!peaks)
-        return true;
-    double *next = driver->peak_frequencies = calloc(peaks, sizeof(double));
+    size_t peaks = peaks_before(driver, plan->populations.items + plan->populations.count);
+    free(driver->peak_frequencies);
+    double *next = driver->peak_frequencies = peaks ? calloc(peaks, sizeof(double)) : NULL;
     if (!next)
-        return driver_out_of_memory(driver);
+        return !peaks || driver_out_of_memory(driver);
     for (size_t i = 0; i < peaks; i++)
         next[i] = NAN;
+    if (driver_has_ended(driver))
+        return true;
     Experiment *experiment = bare_copy(driver, INFINITY);
     LIST(Column *) columns = {0};
     for (size_t i = first_modelled(experiment); i < plan->populations.count; i++) {
         const PopulationPlan *population = &plan->populations.items[i];
         Recording *recording = &experiment->populations.items[i].recording;
         recording->signals = population->peak_signals;
-        recording->elements = (ElementChoice){.count = population->elements, .step = 1};
-        for (size_t kind = 0; kind < recording->signals.count; kind++, next += population->elements) {
+        Part own = part_of(driver->part, population);
+        recording->elements = (ElementChoice){.count = own.count, .first = own.first, .step = 1};
+        for (size_t kind = 0; kind < recording->signals.count; kind++, next += own.count) {
             Column *column = NEW(driver->arena, Column);
             *column = plain_column(NULL, NULL, next);
             PUSH(driver->arena, columns, column);
         }
     }
-    Analysis analysis = {.sampling = sampling_for(experiment, (double)peaks,
+    Analysis analysis = {.sampling = sampling_for(experiment, (double)all_peaks(plan),
                                                   driver->part.population->has_map ? 1 : SAFE_SPACING, INFINITY),
                          .finds_peaks = true,
                          .columns = columns.items};
@@ -299,7 +342,7 @@ static Column spectrum_column(const Driver *driver, size_t owner, Name name, Exp
 bool take_spectra(Driver *driver, Listener listener)
 {
     Arena *arena = driver->arena;
-    const Population *population = driver->part.population->population;
+    const Population *population = driver->plan->experiment->populations.items;
     const ElementChoice *choice = &population->recording.elements;
     if (!population->spectrum.count)
         return true;
@@ -337,5 +380,5 @@ bool take_spectra(Driver *driver, Listener listener)
         if (!analyse(driver, listener, runs[of_copies], &analysis, of_copies))
             return false;
     }
-    return listener.take_batch(listener.batch_context, &batch);
+    return team_rank(driver->team) > 0 || listener.take_batch(listener.batch_context, &batch);
 }

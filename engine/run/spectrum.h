@@ -4,8 +4,9 @@
 
 #include "run/driver.h"
 
-// Both follow the driver's own run, or its first part, and do nothing where nothing asks for them.
+bool has_peaks(const Plan *plan);
+// The first follows a part, and the second the whole run. Both do nothing where nothing asks for them.
 bool find_peak_frequencies(Driver *driver, Listener listener);
 bool take_spectra(Driver *driver, Listener listener);
 // Where a population's begin among the driver's peak frequencies.
-size_t peaks_before(const Plan *plan, const PopulationPlan *population);
+size_t peaks_before(const Driver *driver, const PopulationPlan *population);

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 size_t slots_bytes(const DeviceSlots *slots, SlotKind kind, int64_t elements)
@@ -12,9 +13,10 @@ size_t slots_bytes(const DeviceSlots *slots, SlotKind kind, int64_t elements)
            (size_t)elements;
 }
 
-static void upload_chunk(const DeviceSlots *slots, int64_t first, SlotLayout chunk, void *arrays[SLOT_KINDS])
+static void upload_chunk(const DeviceSlots *slots, int64_t first, SlotLayout chunk, SlotKind first_kind,
+                         void *arrays[SLOT_KINDS])
 {
-    for (SlotKind kind = 0; kind < SLOT_KINDS; kind++) {
+    for (SlotKind kind = first_kind; kind < SLOT_KINDS; kind++) {
         size_t count = slots->part.population->slots[kind].count;
         size_t bytes = slot_bytes(kind, slots->experiment->precision);
         for (size_t slot = 0, group = 1; slot < count; slot += group) {
@@ -46,10 +48,26 @@ static bool fill_members(const Plan *plan, const Tape *tapes, int64_t first, Slo
     return true;
 }
 
-// In chunks, so that the host never holds the whole state.
-bool upload_slots(Arena *arena, const Plan *plan, const DeviceSlots *slots)
+static bool fill_held(const DeviceSlots *slots, Share share, const Tape *tape, int64_t first, SlotLayout chunk,
+                      void *arrays[SLOT_KINDS])
 {
     Part part = slots->part;
+    for (int64_t at = 0, length = 0; at < chunk.stride; at += length) {
+        int64_t place = MIN(first + at, share.held - 1);
+        int64_t element = ((share.held_first + place) % part.count + part.count) % part.count;
+        int64_t left = MIN(part.count - element, share.held - place);
+        length = place + left < share.held ? MIN(left, chunk.stride - at) : chunk.stride - at;
+        if (!fill_initial(slots->experiment, tape, (Part){part.population, part.first + element, left}, chunk, at,
+                          length, arrays))
+            return false;
+    }
+    return true;
+}
+
+// In chunks, so that the host never holds the whole state.
+bool upload_slots(const Plan *plan, const DeviceSlots *slots, Share share, SlotKind first_kind)
+{
+    Arena scratch = {0};
     int64_t stride = slots->layout.stride;
     size_t element_bytes = 1;
     for (SlotKind kind = 0; kind < SLOT_KINDS; kind++)
@@ -61,19 +79,18 @@ bool upload_slots(Arena *arena, const Plan *plan, const DeviceSlots *slots)
         arrays[kind] = malloc(slots_bytes(slots, kind, most) + 1);
         filled &= arrays[kind] != NULL;
     }
-    Tape *tapes = NEW_ARRAY(arena, Tape, plan->populations.count);
+    Tape *tapes = NEW_ARRAY(&scratch, Tape, plan->populations.count);
     for (size_t i = 0; i < plan->populations.count; i++)
-        tapes[i] = initial_tape(arena, &plan->populations.items[i]);
+        tapes[i] = initial_tape(&scratch, &plan->populations.items[i]);
     for (int64_t first = 0; filled && first < stride && device_ok(slots->device); first += most) {
         SlotLayout chunk = {slots->layout.packed, MIN(most, stride - first)};
-        filled = plan->network ? fill_members(plan, tapes, first, chunk, arrays)
-                               : fill_initial(slots->experiment, tapes,
-                                              (Part){part.population, part.first + first, part.count - first}, chunk, 0,
-                                              chunk.stride, arrays);
-        upload_chunk(slots, first, chunk, arrays);
+        filled = plan->network ? fill_members(plan, tapes, slots->part.first + first, chunk, arrays)
+                               : fill_held(slots, share, tapes, first, chunk, arrays);
+        upload_chunk(slots, first, chunk, first_kind, arrays);
     }
     for (SlotKind kind = 0; kind < SLOT_KINDS; kind++)
         free(arrays[kind]);
+    arena_free(&scratch);
     return filled;
 }
 
@@ -89,6 +106,56 @@ bool upload_numbers(Device *device, Buffer *buffer, size_t first, const double *
                  rounded ? (const void *)rounded : numbers);
     free(rounded);
     return true;
+}
+
+// Between one slot's line and its places among those that lie interleaved.
+static void copy_values(char *to, size_t to_step, const char *from, size_t from_step, size_t count, size_t bytes)
+{
+    for (size_t i = 0; i < count; i++, to += to_step * bytes, from += from_step * bytes) {
+        if (bytes == sizeof(float))
+            memcpy(to, from, sizeof(float));
+        else
+            memcpy(to, from, sizeof(double));
+    }
+}
+
+static void move_states(const DeviceSlots *slots, size_t lines, size_t first, size_t count, char *host, size_t pitch,
+                        bool writes)
+{
+    size_t all = slots->part.population->slots[SLOT_STATE].count;
+    size_t bytes = precision_bytes(slots->experiment->precision);
+    size_t most = MIN(count, UPLOAD_BYTES / 4 / bytes);
+    Buffer *buffer = slots->buffers[SLOT_STATE];
+    Arena scratch = {0};
+    char *staged = arena_alloc(&scratch, most * slots_interleaved(slots->layout, SLOT_STATE, 0, all), bytes);
+    for (size_t slot = 0, group = 1; slot < lines; slot += group) {
+        group = slots_interleaved(slots->layout, SLOT_STATE, slot, all);
+        for (size_t at = 0; at < count; at += most) {
+            size_t length = MIN(most, count - at);
+            size_t offset = slot_place(slots->layout, SLOT_STATE, slot, all, first + at) * bytes;
+            char *line = host + slot * pitch + at * bytes;
+            for (size_t i = 0; writes && group > 1 && i < group; i++)
+                copy_values(staged + i * bytes, group, line + i * pitch, 1, length, bytes);
+            if (writes)
+                device_write(slots->device, buffer, offset, length * group * bytes, group > 1 ? staged : line);
+            else
+                device_read(slots->device, buffer, offset, length * group * bytes, group > 1 ? staged : line);
+            for (size_t i = 0; !writes && group > 1 && i < MIN(group, lines - slot); i++)
+                copy_values(line + i * pitch, 1, staged + i * bytes, group, length, bytes);
+        }
+    }
+    arena_free(&scratch);
+}
+
+void write_states(const DeviceSlots *slots, int64_t first, int64_t count, const void *from, size_t pitch)
+{
+    move_states(slots, slots->part.population->slots[SLOT_STATE].count, (size_t)first, (size_t)count, (char *)from,
+                pitch, true);
+}
+
+void read_states(const DeviceSlots *slots, size_t lines, int64_t first, int64_t count, void *to, size_t pitch)
+{
+    move_states(slots, lines, (size_t)first, (size_t)count, to, pitch, false);
 }
 
 double state_on_device(const DeviceSlots *slots, size_t slot, size_t element)

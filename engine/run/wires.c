@@ -13,7 +13,7 @@ static double host_bytes(void)
     return 0.8 * (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
 }
 
-static double expected_bytes(const Plan *plan, const ProjectionPlan *projection)
+double expected_bytes(const Plan *plan, const ProjectionPlan *projection)
 {
     return projection->expected * (double)projection->instances * synapse_bytes(plan, projection);
 }

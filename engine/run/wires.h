@@ -46,6 +46,7 @@ typedef struct {
 
 // NULL once the mistake is reported, or that the synapses need more than the room.
 Wires *wires_new(Arena *arena, const Plan *plan, WireRoom room, Diagnostics *diagnostics);
+double expected_bytes(const Plan *plan, const ProjectionPlan *projection);
 // Adds their memory to `bytes`. It makes them, to find their mistakes, unless that would take long.
 bool check_wires(Arena *arena, const Plan *plan, double *bytes, Diagnostics *diagnostics);
 // NULL is allowed.

@@ -2,7 +2,7 @@
 // The two slow ways are how simulators commonly drive a GPU. They stand here so that the engine need not hold them.
 // usage: loop_styles FILE [key=value...]; prints the three times in seconds
 #include "base/clock.h"
-#include "run/driver.h"
+#include "run/course.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +17,8 @@ static bool step_from_host(Driver *driver, Style style)
     size_t bytes = slots_bytes(slots, SLOT_STATE, slots->layout.stride);
     void *state = arena_alloc(driver->arena, bytes, 1);
     Launch *queued[QUEUED_LAUNCHES] = {0};
+    if (!driver_begin(driver, &(Snapshot){.place.count = driver->part.count}))
+        return false;
     double start = seconds_now();
     for (int64_t step = 0; step < driver->plan->experiment->steps; step++) {
         Launch **launch = &queued[step % QUEUED_LAUNCHES];

@@ -1,0 +1,234 @@
+#include "run/ledger.h"
+
+#include "base/clock.h"
+#include "run/failures.h"
+#include "run/merge.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+static bool add_piece(Ledger *ledger, Snapshot *snapshot)
+{
+    if (!snapshot)
+        return driver_out_of_memory(ledger->driver);
+    Piece *piece = NEW(ledger->driver->arena, Piece);
+    *piece = (Piece){snapshot, .done = snapshot->place.done};
+    PUSH(ledger->driver->arena, ledger->pieces, piece);
+    return true;
+}
+
+static void go_on_from(Ledger *ledger, Checkpoint saved)
+{
+    Report *report = &ledger->driver->report;
+    ledger->entries = saved.entries;
+    report->steps = report->earlier_steps = saved.steps;
+    FOR_EACH(snapshot, saved.pieces) {
+        report->earlier_steps = MIN(report->earlier_steps, (*snapshot)->place.step);
+        add_piece(ledger, *snapshot);
+    }
+    report->is_resumed = true;
+    report->earlier_share = ledger_done(ledger);
+}
+
+Ledger *ledger_new(Driver *driver, Listener listener, Part range, Checkpoints *checkpoints)
+{
+    Ledger *ledger = NEW(driver->arena, Ledger);
+    *ledger = (Ledger){driver, listener, checkpoints, .elements = range.count};
+    ledger->journal = checkpoints ? checkpoints_journal(checkpoints)
+                                  : journal_new(driver->arena, listener.scratch ? listener.scratch : P_tmpdir, NULL);
+    driver->report.elements = run_elements(driver->plan->experiment);
+    Checkpoint saved = {0};
+    if (checkpoints && checkpoints_load(checkpoints, &saved)) {
+        go_on_from(ledger, saved);
+        return ledger;
+    }
+    ledger->forwards = true;
+    return add_piece(ledger, snapshot_new((SnapshotPlace){range.first, range.count})) ? ledger : NULL;
+}
+
+// A checkpoint may still be reading it.
+static void drop_snapshot(Ledger *ledger, Piece *piece)
+{
+    checkpoints_wait(ledger->checkpoints);
+    snapshot_free(piece->snapshot);
+    piece->snapshot = NULL;
+}
+
+void ledger_close(Ledger *ledger)
+{
+    if (!ledger)
+        return;
+    if (ledger->driver->interrupted && ledger->checkpoints)
+        ledger_checkpoint(ledger);
+    checkpoints_wait(ledger->checkpoints);
+    FOR_EACH(piece, ledger->pieces)
+        drop_snapshot(ledger, *piece);
+    journal_free(ledger->journal);
+}
+
+Piece *ledger_next(const Ledger *ledger)
+{
+    FOR_EACH(piece, ledger->pieces)
+        if (!(*piece)->is_taken)
+            return *piece;
+    return NULL;
+}
+
+bool ledger_take(Ledger *ledger, Piece *piece, int64_t most)
+{
+    SnapshotPlace place = piece->snapshot->place;
+    piece->is_taken = true;
+    if (place.count <= most)
+        return true;
+    ledger->forwards = false;
+    Snapshot *front = snapshot_cut(piece->snapshot, place.first, most);
+    if (!add_piece(ledger, front ? snapshot_cut(piece->snapshot, place.first + most, place.count - most) : NULL)) {
+        snapshot_free(front);
+        return false;
+    }
+    drop_snapshot(ledger, piece);
+    piece->snapshot = front;
+    return true;
+}
+
+static bool cannot_keep(const Ledger *ledger)
+{
+    return report_failure(
+        ledger->driver->diagnostics, NOWHERE,
+        "cannot keep the results so far: %s; free some disk space, record less, or name another folder with --out",
+        strerror(errno));
+}
+
+bool ledger_record(Ledger *ledger, Piece *piece, const Batch *batch, bool is_last)
+{
+    Listener listener = ledger->listener;
+    if (ledger->forwards && batch->table == TABLE_FAILURES)
+        report_failures(ledger->driver, batch);
+    else if (ledger->forwards && !listener.take_batch(listener.batch_context, batch))
+        return false;
+    ledger->forwarded_events += ledger->forwards && batch->table == TABLE_EVENTS ? batch->rows : 0;
+    if (ledger->forwards && (is_last || !ledger->checkpoints))
+        return true;
+    Entry *entry = journal_add(ledger->journal, batch, piece->snapshot->place.first);
+    if (!entry)
+        return cannot_keep(ledger);
+    PUSH(ledger->driver->arena, piece->unsure, entry);
+    ledger->forwarded_bytes += ledger->forwards ? entry->size : 0;
+    return true;
+}
+
+static void make_sure(Ledger *ledger, Piece *piece)
+{
+    FOR_EACH(entry, piece->unsure)
+        PUSH(ledger->driver->arena, ledger->entries, *entry);
+    piece->unsure.count = 0;
+}
+
+bool ledger_update(Ledger *ledger, Piece *piece, Snapshot *snapshot)
+{
+    if (!snapshot || snapshot->is_spoilt) {
+        snapshot_free(snapshot);
+        return report_failure(
+            ledger->driver->diagnostics, NOWHERE,
+            "the host has no memory for a copy of the run's state; close other programs, or set checkpoint = false");
+    }
+    drop_snapshot(ledger, piece);
+    piece->snapshot = snapshot;
+    piece->done = snapshot->place.done;
+    make_sure(ledger, piece);
+    return true;
+}
+
+void ledger_release(Piece *piece)
+{
+    *piece = (Piece){piece->snapshot, .done = piece->snapshot->place.done};
+}
+
+void ledger_finish(Ledger *ledger, Piece *piece)
+{
+    make_sure(ledger, piece);
+    drop_snapshot(ledger, piece);
+    size_t kept = 0;
+    FOR_EACH(other, ledger->pieces)
+        if (*other != piece)
+            ledger->pieces.items[kept++] = *other;
+    ledger->pieces.count = kept;
+}
+
+void ledger_credit(Ledger *ledger, const Piece *piece, const char *device, int rank, double done)
+{
+    Driver *driver = ledger->driver;
+    SnapshotPlace place = piece->snapshot->place;
+    double duration = driver->plan->experiment->duration;
+    Stint stint = {device, rank, place.first, place.count, place.done * duration, done * duration};
+    if (driver->plan->network) {
+        int64_t places = driver->plan->experiment->populations.items[0].count;
+        int64_t cells = run_elements(driver->plan->experiment) / driver->plan->experiment->copies;
+        stint.first = place.first / places * cells;
+        stint.count = place.count / places * cells;
+    }
+    report_add_stint(driver->arena, &driver->report, stint);
+}
+
+double ledger_done(const Ledger *ledger)
+{
+    double left = 0;
+    FOR_EACH(piece, ledger->pieces)
+        left += (double)(*piece)->snapshot->place.count * (1 - (*piece)->done);
+    return 1 - left / (double)ledger->elements;
+}
+
+Order ledger_watch(Ledger *ledger)
+{
+    double done = ledger_done(ledger);
+    const Report *report = &ledger->driver->report;
+    double left = report->seconds[PHASE_LOOP] * (1 - done) / fmax(done - report->earlier_share, 0);
+    Listener listener = ledger->listener;
+    ledger->driver->interrupted |=
+        listener.progress && !listener.progress(listener.progress_context, done, fmin(left, 1e8));
+    Order order = ledger->driver->interrupted ? (ledger->checkpoints ? ORDER_HAND_BACK : ORDER_DROP)
+                  : done < 1 && checkpoints_are_due(ledger->checkpoints, 1) ? ORDER_SAVE
+                                                                            : ORDER_GO_ON;
+    ledger->forwards &= order == ORDER_GO_ON;
+    return order;
+}
+
+void ledger_checkpoint(Ledger *ledger)
+{
+    Arena scratch = {0};
+    Checkpoint checkpoint = {.entries = ledger->entries, .steps = ledger->driver->report.steps};
+    FOR_EACH(piece, ledger->pieces)
+        PUSH(&scratch, checkpoint.pieces, (*piece)->snapshot);
+    checkpoints_write(ledger->checkpoints, checkpoint);
+    arena_free(&scratch);
+}
+
+static int by_offset(const void *left, const void *right)
+{
+    int64_t difference = (*(Entry *const *)left)->offset - (*(Entry *const *)right)->offset;
+    return (difference > 0) - (difference < 0);
+}
+
+bool ledger_merge(Ledger *ledger)
+{
+    Driver *driver = ledger->driver;
+    double mark = seconds_now();
+    checkpoints_wait(ledger->checkpoints);
+    EntryList left = {0};
+    FOR_EACH(entry, ledger->entries)
+        if ((*entry)->offset >= ledger->forwarded_bytes)
+            PUSH(driver->arena, left, *entry);
+    if (left.items)
+        qsort(left.items, left.count, sizeof(Entry *), by_offset);
+    JournalView view;
+    bool merged = (journal_view(ledger->journal, left, &view) || cannot_keep(ledger)) &&
+                  merge_journal(driver, ledger->listener, view, left, ledger->forwarded_events);
+    view_close(view);
+    driver_charge(driver, PHASE_WRITE, &mark);
+    if (merged)
+        report_failure_count(driver, ledger->listener.take_batch != NULL);
+    return merged;
+}

@@ -1,0 +1,54 @@
+// What is left of a run, in pieces that any device can take up, and what the rest has recorded. That is all that a
+// checkpoint holds.
+#pragma once
+
+#include "run/checkpoints.h"
+#include "run/driver.h"
+
+typedef struct {
+    Snapshot *snapshot;
+    bool is_taken;
+    double done;
+    EntryList unsure; // recorded since the snapshot, and void if its device fails
+} Piece;
+
+typedef struct {
+    Driver *driver; // for its plan, messages and report; it need not be open
+    Listener listener;
+    Checkpoints *checkpoints; // or NULL
+    LIST(Piece *) pieces;
+    int64_t elements;
+    Journal *journal;
+    EntryList entries;
+    // Until a run is first cut or saved, batches also go straight to the listener.
+    bool forwards;
+    int64_t forwarded_bytes; // of the journal
+    int64_t forwarded_events;
+
+} Ledger;
+
+// Of a range of elements, unless there is a checkpoint to go on from. NULL once the failure is reported.
+Ledger *ledger_new(Driver *driver, Listener listener, Part range, Checkpoints *checkpoints);
+// After an interruption it first writes a checkpoint. NULL is allowed.
+void ledger_close(Ledger *ledger);
+
+// The first that is not taken, or NULL.
+Piece *ledger_next(const Ledger *ledger);
+// Leaves the piece with at most so many elements, and makes another of the rest.
+bool ledger_take(Ledger *ledger, Piece *piece, int64_t most);
+// `is_last` where nothing can pause the piece any more.
+bool ledger_record(Ledger *ledger, Piece *piece, const Batch *batch, bool is_last);
+// The ledger then owns the snapshot. A spoilt one is reported.
+bool ledger_update(Ledger *ledger, Piece *piece, Snapshot *snapshot);
+// Returns it as it was last saved.
+void ledger_release(Piece *piece);
+void ledger_finish(Ledger *ledger, Piece *piece);
+// For run.json: a device has taken the piece this far since it was last saved.
+void ledger_credit(Ledger *ledger, const Piece *piece, const char *device, int rank, double done);
+
+double ledger_done(const Ledger *ledger);
+// Shows the progress, and gives the order for every piece: to save for a checkpoint, or to stop.
+Order ledger_watch(Ledger *ledger);
+void ledger_checkpoint(Ledger *ledger);
+// Once no piece is left: hands on the whole tables, and reports the elements that failed.
+bool ledger_merge(Ledger *ledger);
