@@ -5,15 +5,19 @@
 typedef struct {
     Element element;
     size_t at;
+    Place place;
     truth present;
+    truth own;
 } Visit;
 
-INLINE void begin_visit(Visit *visit, const Run *run, long step, int turn)
+INLINE void begin_visit(Visit *visit, const Run *run, Slab slab, long step)
 {
-    visit->at = group_in_turn(turn) * GROUP + get_local_id(0);
+    visit->at = slab.group * GROUP + get_local_id(0);
+    visit->place = place_of(slab, counted_from(visit->at * WIDTH));
     load_element(&visit->element, run, visit->at);
     begin_draws(&visit->element, step);
     visit->present = to_truth(counted_from(visit->at * WIDTH) < (int)run->count) && holds_cell(&visit->element);
+    visit->own = visit->present && is_own(slab, visit->at * WIDTH);
 }
 
 INLINE void store_state(Visit *visit, const Run *run)
@@ -45,7 +49,7 @@ INLINE void show(const Visit *visit, const Run *run, int pass, global real *show
 INLINE void find_divergences(const Visit *visit, uint stride, global const scalar *weights, global const scalar *shown,
                              int pass, real *divergences)
 {
-    const Place place = place_of(counted_from(visit->at * WIDTH));
+    const Place place = visit->place;
     Weights found;
     find_weights(&found, weights, stride, &visit->element, place, visit->present);
     UNROLLED(diffuser, DIFFUSERS) {
@@ -75,7 +79,7 @@ CELL_KERNEL advance(GRID_PARAMETERS, int wanted_pass, int row, float step_weight
         if (PASSES > 1 && pass != wanted_pass)
             continue;
         Visit visit;
-        begin_visit(&visit, &run, first_step, turn);
+        begin_visit(&visit, &run, slab, first_step);
         real *carried_slots = visit.element.state + STATE_SLOTS;
         if (pass > 0 && pass <= INNER_STAGES)
             load_slots(carried_slots, CARRIED_SLOTS, carried, run.stride, visit.at);
@@ -88,7 +92,7 @@ CELL_KERNEL advance(GRID_PARAMETERS, int wanted_pass, int row, float step_weight
         if (halted) // only now, so that a GPU waits for all its loads at once
             return;
         take_pass(&run, visit.at * WIDTH, &visit.element, first_step, pass, divergences,
-                  TRANSIENT ? (scalar)step_weight : 1, visit.present);
+                  TRANSIENT ? (scalar)step_weight : 1, visit.own);
         show(&visit, &run, pass + 1, shown_in(shown, stride, 1 - turn));
         if (pass < INNER_STAGES) {
             store_slots(carried_slots, CARRIED_SLOTS, carried, run.stride, visit.at);
@@ -97,7 +101,7 @@ CELL_KERNEL advance(GRID_PARAMETERS, int wanted_pass, int row, float step_weight
         if (pass == PASSES - 1 && row >= 0)
             record_visit(&visit, (Recorder){samples + (size_t)row * OBSERVED * columns, recorded, columns},
                          first_step + 1);
-        const bool failed = note_failures(&run, visit.at * WIDTH, &visit.element, visit.present);
+        const bool failed = note_failures(&run, visit.at * WIDTH, &visit.element, visit.own);
         halt_if(failed || run.log_count > log_threshold, status, turn, leg);
         store_state(&visit, &run);
     }
@@ -117,15 +121,15 @@ CELL_KERNEL visit_cells(GRID_PARAMETERS, int starts, int row, float closing_weig
     BEGIN_RUN;
     const real closing = (scalar)closing_weight;
     Visit visit;
-    begin_visit(&visit, &run, first_step, turn);
+    begin_visit(&visit, &run, slab, first_step);
     if (starts) {
 #if PASSES > INNER_STAGES + 1
         real divergences[DIFFUSING];
         find_divergences(&visit, stride, weights, (global const scalar *)shown_in(shown, stride, turn), 0, divergences);
         settle(&visit.element, 0, divergences, 0);
 #endif
-        react_at(&run, visit.at * WIDTH, &visit.element, 0, closing, visit.present);
-        note_failures(&run, visit.at * WIDTH, &visit.element, visit.present);
+        react_at(&run, visit.at * WIDTH, &visit.element, 0, closing, visit.own);
+        note_failures(&run, visit.at * WIDTH, &visit.element, visit.own);
         if (row >= 0)
             record_visit(&visit, (Recorder){samples, recorded, columns}, 0);
     }
@@ -145,29 +149,28 @@ CELL_KERNEL reduce_cells(GRID_PARAMETERS, int row)
         return;
     BEGIN_RUN;
     Visit visit;
-    begin_visit(&visit, &run, first_step, turn);
+    begin_visit(&visit, &run, slab, first_step);
     const size_t blocks = stride / BLOCK;
     store_partial(partials + (size_t)row * PARTIAL_WORDS * blocks + visit.at * WIDTH / BLOCK, blocks, visit.at,
-                  &visit.element, first_step, visit.present);
+                  &visit.element, first_step, visit.own);
 }
 #endif
 
 #if FRAMED
-#define FRAME_SIZE(axis) ((SIZE_##axis + FRAME_STEP_##axis - 1) / FRAME_STEP_##axis)
-#define FRAME_CELLS (FRAME_SIZE(X) * FRAME_SIZE(Y) * FRAME_SIZE(Z))
+#define FRAME_CELLS (FRAME_SIZE_X * FRAME_SIZE_Y * FRAME_SIZE_Z)
 
-// A frame holds `points` values of each variable in turn: every so many cells of every so many copies.
-CELL_KERNEL take_frame(GRID_PARAMETERS, global scalar *frames, ulong frame_start, int points, int first_copy,
-                       int copy_step)
+// A frame holds `points` values of each variable in turn: every so many cells of every so many copies. A slab's starts at
+// `first_point`, and its copy before the buffers do.
+CELL_KERNEL take_frame(GRID_PARAMETERS, global scalar *frames, ulong frame_start, int points, int first_point, int copy_start, int copy_pitch)
 {
     const int first = get_global_id(0) * WIDTH;
     if (any_halt(status) || first >= points)
         return;
     BEGIN_RUN;
-    const whole32 point = min(counted_from(first), (whole32)(points - 1)), cell = point % FRAME_CELLS;
-    const Place place = {cell % FRAME_SIZE(X) * FRAME_STEP_X, cell / FRAME_SIZE(X) % FRAME_SIZE(Y) * FRAME_STEP_Y,
-                         cell / (FRAME_SIZE(X) * FRAME_SIZE(Y)) * FRAME_STEP_Z,
-                         (first_copy + point / FRAME_CELLS * copy_step) * CELLS};
+    const whole32 point = first_point + min(counted_from(first), (whole32)(points - 1)), cell = point % FRAME_CELLS;
+    const Place place = {cell % FRAME_SIZE_X * FRAME_STEP_X, cell / FRAME_SIZE_X % FRAME_SIZE_Y * FRAME_STEP_Y,
+                         cell / (FRAME_SIZE_X * FRAME_SIZE_Y) * FRAME_STEP_Z,
+                         copy_start + point / FRAME_CELLS * copy_pitch};
     const Numbers elements = {element_at(place)};
     Lanes values[FRAMED];
     // History is read a whole vector at a time, from its own place.

@@ -12,13 +12,26 @@
     AS(WEIGHTS, global const scalar *weights)   \
     AS(SHOWN, global real *shown)               \
     AS(CARRIED, global real *carried)           \
-    AS(LOG, uint log_threshold)
+    AS(LOG, uint log_threshold)                 \
+    AS(SLAB, int own_first)                     \
+    AS(SLAB, int own_end)                       \
+    AS(SLAB, int padding)                       \
+    AS(SLAB, uint skip_at)                      \
+    AS(SLAB, uint skip)
 #define GRID_PARAMETERS RUN_PARAMETERS, GRID_OPTIONS(AS_PARAMETER) uint stride, int turn, uint leg, long first_step
 #define BEGIN_RUN                               \
     RUN_OPTIONS(AS_ZERO) GRID_OPTIONS(AS_ZERO)  \
     Run run = RUN_ARGUMENTS;                    \
+    const Slab slab = {own_first, own_end, padding, group_in_turn(turn, skip_at, skip)}; \
     run.stride = stride / WIDTH
 // clang-format on
+
+// Among several ranks the grid is a slab with a halo, as in engine/plan/slabs.h. Only its own cells log, fail and count.
+typedef struct {
+    int own_first, own_end;
+    int padding; // elements before the grid's first
+    uint group;
+} Slab;
 
 typedef WIDE(int) whole32;
 
@@ -40,10 +53,17 @@ INLINE whole32 counted_from(int first)
     return first + numbers.all;
 }
 
-INLINE Place place_of(whole32 element)
+INLINE truth is_own(Slab slab, int first)
 {
+    return NEEDS_SLAB ? to_truth(counted_from(first) >= slab.own_first && counted_from(first) < slab.own_end) : ALL_LANES;
+}
+
+INLINE Place place_of(Slab slab, whole32 element)
+{
+    if (NEEDS_SLAB)
+        element = max(element - slab.padding, (whole32)0);
     const whole32 cell = element % CELLS;
-    return (Place){cell % SIZE_X, cell / SIZE_X % SIZE_Y, cell / (SIZE_X * SIZE_Y), element - cell};
+    return (Place){cell % SIZE_X, cell / SIZE_X % SIZE_Y, cell / (SIZE_X * SIZE_Y), element - cell + slab.padding};
 }
 
 INLINE whole32 element_at(Place place)
@@ -185,7 +205,8 @@ INLINE real with_flux(real sum, const Weights *weights, int i, real behind, real
     const real in = if_open(ahead - own), out = if_open(own - behind);
     if (PLAIN_MEDIUM)
         return fused(weights->ahead[i], in - out, sum);
-    return fused(weights->ahead[i], in, fused(-weights->behind[i], out, sum));
+    // Negating the weight would give the same bits, but Intel's CPU compiler hoists that over a barrier wrongly.
+    return fused(weights->ahead[i], in, fused(weights->behind[i], -out, sum));
 }
 
 INLINE real shown_value(const Element *element, int pass, int diffuser)
@@ -203,9 +224,11 @@ INLINE void take_pass(Run *run, long first, Element *element, long step, int pas
 }
 
 // Launches go through memory forwards and backwards in turn, so that each starts with what is still in the cache.
-INLINE uint group_in_turn(int turn)
+// One over a slab's edges, or over what lies between them, skips some groups.
+INLINE uint group_in_turn(int turn, uint skip_at, uint skip)
 {
-    return turn ? get_num_groups(0) - 1 - get_group_id(0) : get_group_id(0);
+    const uint group = turn ? get_num_groups(0) - 1 - get_group_id(0) : get_group_id(0);
+    return group < skip_at ? group : group + skip;
 }
 
 // The greatest complement is that of the first element.

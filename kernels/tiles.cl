@@ -47,6 +47,7 @@ typedef struct {
 typedef struct {
     int3 corner; // of the work-item's patch, in the grid
     Range own;   // the cells that the tile answers for
+    Slab slab;
     int copy_start;
     int on_board;  // where the patch starts
     int3 back, on; // the way on the board from a cell on its face to the next one outside
@@ -60,9 +61,9 @@ typedef struct {
 } Cells;
 
 // A tile needs no halo on the side of a closed boundary.
-INLINE Patch find_patch(int3 tiles, int halo, int turn)
+INLINE Patch find_patch(Slab slab, int3 tiles, int halo)
 {
-    const int group = group_in_turn(turn), item = get_local_id(0);
+    const int group = slab.group, item = get_local_id(0);
     const int3 tile = (int3)(group % tiles.x, group / tiles.x % tiles.y, group / (tiles.x * tiles.y) % tiles.z);
     const int3 start = tile * (EXTENT - 2 * halo) - (PERIODIC & halo);
     const int3 inner =
@@ -70,7 +71,8 @@ INLINE Patch find_patch(int3 tiles, int halo, int turn)
     const int3 pitch = (int3)(1, ROW, LAYER), last = EXTENT - (int3)(PATCH_X, PATCH_Y, PATCH_Z);
     return (Patch){(SOLID ? PERIODIC ? start : min(start, SIZE - EXTENT) : start) + inner,
                    {tile == 0 ? 0 : start + halo, tile == tiles - 1 ? SIZE : start + EXTENT - halo},
-                   group / (tiles.x * tiles.y * tiles.z) * CELLS,
+                   slab,
+                   group / (tiles.x * tiles.y * tiles.z) * CELLS + slab.padding,
                    (inner.z + RIM_Z) * LAYER + (inner.y + RIM_Y) * ROW + inner.x + RIM_X,
                    inner > 0 ? -pitch : 0,
                    inner < last ? pitch : 0};
@@ -101,6 +103,12 @@ INLINE truth lies_in(Place place, Range range)
 {
     return to_truth(place.x >= range.low.x && place.x < range.high.x && place.y >= range.low.y &&
                     place.y < range.high.y && place.z >= range.low.z && place.z < range.high.z);
+}
+
+// The cells that this tile logs and fails for.
+INLINE truth reports_on(Patch patch, const Cells *cells, int x, int y, int z)
+{
+    return cells->present[CELL] && lies_in(unwrapped(patch, SPOT), patch.own) && is_own(patch.slab, first_element(patch, SPOT));
 }
 
 INLINE whole32 wrapped(whole32 at, int size, bool periodic)
@@ -173,8 +181,7 @@ INLINE void pass_over(Run *run, Patch patch, Cells *cells, Range range, long ste
                               seen(patch, shown, board, diffuser, SPOT, 0),
                               seen(patch, shown, board, diffuser, SPOT, link_offset(link)));
         }
-        take_pass(run, first_element(patch, SPOT), element, step, pass, divergences, weight,
-                  cells->present[CELL] && lies_in(unwrapped(patch, SPOT), patch.own));
+        take_pass(run, first_element(patch, SPOT), element, step, pass, divergences, weight, reports_on(patch, cells, x, y, z));
         show_on_board(cells, x, y, z, pass + 1, next_board);
     }
     wait_for_crew();
@@ -207,7 +214,7 @@ INLINE bool store_patch(const Run *run, Patch patch, Cells *cells, global real *
         Element *element = &cells->elements[CELL];
         const long first = first_element(patch, SPOT);
         const truth own = lies_in(unwrapped(patch, SPOT), patch.own);
-        failing = failing || (own && cells->present[CELL] && !is_sound(element));
+        failing = failing || (reports_on(patch, cells, x, y, z) && !is_sound(element));
         element->state[0] = choose(cells->present[CELL], element->state[0], NAN);
 #if WIDTH == 1
         if (own)
@@ -229,7 +236,7 @@ INLINE bool store_patch(const Run *run, Patch patch, Cells *cells, global real *
         return false;
     EACH_CELL(range)
         note_failures(run, first_element(patch, SPOT), &cells->elements[CELL],
-                      lies_in(unwrapped(patch, SPOT), patch.own) && cells->present[CELL]);
+                      reports_on(patch, cells, x, y, z));
     return true;
 }
 
@@ -262,7 +269,7 @@ __attribute__((reqd_work_group_size(CREW, 1, 1))) kernel void advance(GRID_PARAM
     if (halted && WIDTH > 1)
         return;
     BEGIN_RUN;
-    const Patch patch = find_patch((int3)(tiles_x, tiles_y, tiles_z), halo, turn);
+    const Patch patch = find_patch(slab, (int3)(tiles_x, tiles_y, tiles_z), halo);
     const Range loaded = within(patch, halo);
     Cells cells;
     load_patch(&run, patch, &cells, loaded, weights, first_step);

@@ -22,6 +22,7 @@ bool program_needs(const PopulationPlan *population, KernelShape shape, Need nee
         [NEED_WEIGHTS] = !medium->is_plain,
         [NEED_SHOWN] = !tiled,
         [NEED_CARRIED] = !tiled && medium->carried.count,
+        [NEED_SLAB] = (size_t)shape.slabs.count,
     };
     return amounts[need] > 0 || !population->population->is_coupled;
 }
@@ -30,7 +31,7 @@ static void add_needs(Text *out, const PopulationPlan *population, KernelShape s
 {
     static const char *const names[NEED_KINDS] = {"AFTER",   "FIXED",    "COUNTS",  "TABLES",   "HISTORY",
                                                   "SEED",    "FAILURES", "SAMPLES", "PARTIALS", "LOG",
-                                                  "WEIGHTS", "SHOWN",    "CARRIED"};
+                                                  "WEIGHTS", "SHOWN",    "CARRIED", "SLAB"};
     for (Need need = 0; need < NEED_KINDS; need++)
         define(out, arena_printf(out->arena, "NEEDS_%s", names[need]), program_needs(population, shape, need));
 }
@@ -134,9 +135,9 @@ int64_t tile_extent(Tiling tiling, int width, size_t axis)
     return (int64_t)tiling.patch[axis] * tiling.crew[axis] * (axis == 0 ? width : 1);
 }
 
-bool tiles_are_solid(const PopulationPlan *population, Tiling tiling, int width)
+// Whether every place of every tile holds a cell, so that the loop need not look for gaps.
+static bool tiles_are_solid(const PopulationPlan *population, const Grid *grid, Tiling tiling, int width)
 {
-    const Grid *grid = &population->population->grid;
     bool solid = width == 1 && !population->medium.inside->varies && population->medium.passes == 1;
     for (size_t axis = 0; axis < MAX_AXES; axis++)
         solid &= grid->periodic[axis] || tile_extent(tiling, width, axis) <= grid->size[axis];
@@ -149,16 +150,17 @@ static void add_grid(Text *out, const Plan *plan, KernelShape shape)
     const PopulationPlan *planned = &plan->populations.items[0];
     const Population *population = planned->population;
     const Medium *medium = &planned->medium;
+    Grid grid = slab_grid(planned, shape.slabs);
     size_t framed = planned->stages[STAGE_FRAME].count;
     for (size_t axis = 0; axis < MAX_AXES; axis++) {
-        static const char *const names[] = {"SIZE", "PERIODIC", "FRAME_STEP", "PATCH", "CREW"};
-        const int64_t values[] = {population->grid.size[axis], population->grid.periodic[axis],
-                                  population->recording.frames.cell_step[axis], tiling.patch[axis], tiling.crew[axis]};
+        static const char *const names[] = {"SIZE", "PERIODIC", "FRAME_STEP", "FRAME_SIZE", "PATCH", "CREW"};
+        const int64_t values[] = {grid.size[axis], grid.periodic[axis],
+                                  population->recording.frames.cell_step[axis], framed ? frame_size(population, axis) : 0, tiling.patch[axis], tiling.crew[axis]};
         for (size_t i = 0; i < COUNT_OF(names); i++)
             define(out, arena_printf(out->arena, "%s_%c", names[i], "XYZ"[axis]), (size_t)values[i]);
     }
     define(out, "TILED", tiling.steps > 0);
-    define(out, "SOLID", tiling.steps > 0 && tiles_are_solid(planned, tiling, shape.width));
+    define(out, "SOLID", tiling.steps > 0 && tiles_are_solid(planned, &grid, tiling, shape.width));
     define(out, "FRAMED", framed);
     define(out, "DIFFUSERS", medium->diffusers.count);
     define(out, "LINKS", medium->links.count);
@@ -177,6 +179,8 @@ static void add_grid(Text *out, const Plan *plan, KernelShape shape)
     if (tiling.steps)
         add_file(out, "tiles");
     add_file(out, "cells");
+    if (shape.slabs.count)
+        add_file(out, "halos");
 }
 
 static void add_loop(Text *out, const Plan *plan, Method method, KernelShape shape)

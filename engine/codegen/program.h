@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/network.h"
+#include "plan/slabs.h"
 
 // How a work-group takes a tile of a grid through several steps. With no `steps`, each launch is one pass over all.
 typedef struct {
@@ -12,8 +13,6 @@ typedef struct {
 
 // In cells.
 int64_t tile_extent(Tiling tiling, int width, size_t axis);
-// Whether every place of every tile holds a cell, so that the loop need not look for gaps.
-bool tiles_are_solid(const PopulationPlan *population, Tiling tiling, int width);
 
 // What a network's wiring has turned out to be. Delays are in steps.
 typedef struct {
@@ -49,6 +48,7 @@ typedef struct {
     int stretch; // steps of a pass between its looks for a sample
     int block;   // elements that the loop reduces together: 1, a vector, or an NVIDIA warp
     Tiling tiling;
+    Slabs slabs;
     Crewing crewing;
     Circuit circuit;
 } KernelShape;
@@ -86,6 +86,7 @@ typedef enum {
     NEED_WEIGHTS,
     NEED_SHOWN,
     NEED_CARRIED,
+    NEED_SLAB,
     NEED_KINDS
 } Need;
 

@@ -1,15 +1,15 @@
 #include "run/crewing.h"
 
+#include "run/shape.h"
+
 #include <math.h>
 #include <sys/param.h>
 
 enum {
-    WARP = 32,
     MOST_STEPS = 32,
     MOST_SENDERS = 8,
     MOST_CREW = 1024,
     SPREAD_CREW = 256,
-    GROUP_REGISTERS = 1 << 16,
     LISTED_CELLS = 1 << 16
 };
 // Rates are not known ahead, so a cell is taken to fire on this share of the steps.

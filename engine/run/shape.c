@@ -7,7 +7,6 @@
 #include <sys/param.h>
 
 enum {
-    WARP = 32,
     FEW_WARPS = 16,
     GPU_GROUP = 128,
     CPU_GROUP = 16,
@@ -131,8 +130,7 @@ KernelShape choose_shape(const Plan *plan, Method method, const DeviceInfo *devi
     }
     if (is_grid(plan->experiment)) {
         shape.bundle = shape.unroll = 1;
-        if (!shape.tiling.patch[0])
-            shape.tiling = choose_tiling(plan, device, shape.width, cost);
+        choose_tiling(plan, device, cost, &shape);
     }
     if (controls_error(plan->experiment)) {
         shape.bundle = 1;

@@ -4,6 +4,8 @@
 #include "codegen/program.h"
 #include "device/catalogue.h"
 
+enum { WARP = 32, GROUP_REGISTERS = 1 << 16 }; // of a GPU
+
 // Choices that change a run's speed and memory but not its results. Zero leaves one to simrun.
 typedef struct {
     KernelShape shape;

@@ -1,14 +1,14 @@
 #include "run/tiling.h"
 
 #include "plan/medium.h"
+#include "run/shape.h"
 
 #include <math.h>
 #include <sys/param.h>
 
 enum {
     ENDLESS = 1 << 24, // steps, for a tile that needs no halo
-    WARP = 32,
-    GROUP_REGISTERS = 1 << 16,
+    MAX_SLAB_STEPS = 1024,
     MAX_REGISTERS = 168,
     MAX_PATCH = 16,
     BARRIER_CYCLES = 250,
@@ -24,11 +24,12 @@ typedef struct {
     double byte_cost;
     double tile_cost; // for each cell of a tile, in each launch
     double pass_cost; // for each cell, in each launch without tiles
+    double renewal_seconds; // of a slab's halos
 } Rates;
 
 typedef struct {
     const PopulationPlan *population;
-    const Grid *grid;
+    Grid grid;
     const DeviceInfo *device;
     Rates rates;
     int width;
@@ -38,15 +39,9 @@ typedef struct {
     double moved_values; // read and written for each cell in a launch
     double held_values;  // that a tile keeps for each
     int64_t pause;       // steps from one reduction or frame to the next
-    size_t last_axis;
     Tiling best;
     double best_seconds; // for a step
 } Search;
-
-int64_t halo_of(const PopulationPlan *population, int64_t steps)
-{
-    return population->medium.links.count ? steps * (int64_t)population->medium.passes : 0;
-}
 
 int64_t tiles_along(const Grid *grid, size_t axis, int64_t extent, int64_t halo)
 {
@@ -55,6 +50,11 @@ int64_t tiles_along(const Grid *grid, size_t axis, int64_t extent, int64_t halo)
     if (extent <= 2 * halo)
         return 0;
     return divide_rounding_up(grid->size[axis] - (grid->periodic[axis] ? 0 : 2 * halo), extent - 2 * halo);
+}
+
+int64_t in_equal_parts(int64_t steps, int64_t most)
+{
+    return divide_rounding_up(steps, divide_rounding_up(steps, most));
 }
 
 static double launch_seconds(const Search *search, double cycles)
@@ -69,7 +69,7 @@ static double seconds_in_passes(const Search *search)
     Rates rates = search->rates;
     double passes = (double)medium->passes;
     double values = passes * (search->moved_values + 2.0 * (double)(medium->diffusers.count + medium->carried.count));
-    double work = (double)search->population->elements *
+    double work = search->copies * (double)(search->grid.size[0] * search->grid.size[1] * search->grid.size[2]) *
                   fmax(search->cost + passes * rates.pass_cost, values * search->value_bytes * rates.byte_cost);
     return passes * launch_seconds(search, work / passes / (rates.per_cycle * search->device->compute_units));
 }
@@ -91,7 +91,7 @@ static double registers_of(const Search *search, Tiling tiling, bool for_all)
 // A CPU passes over only what is still needed of the halo, which is half of it on average, but in whole vectors.
 static int64_t stepped_on_cpu(const Search *search, size_t axis, int64_t extent, int64_t tiles, int64_t halo)
 {
-    int64_t cuts = search->grid->periodic[axis] ? 2 : MIN(tiles - 1, 2);
+    int64_t cuts = search->grid.periodic[axis] ? 2 : MIN(tiles - 1, 2);
     return extent - cuts * (halo - (axis == 0 ? search->width : 0)) / 2;
 }
 
@@ -104,7 +104,7 @@ static double seconds_in_tiles(const Search *search, Tiling tiling, int64_t step
     double stepped = 1;
     for (size_t axis = 0; axis < MAX_AXES; axis++) {
         int64_t extent = tile_extent(tiling, search->width, axis);
-        int64_t along = tiles_along(search->grid, axis, extent, halo);
+        int64_t along = tiles_along(&search->grid, axis, extent, halo);
         if (!along)
             return INFINITY;
         tiles *= (double)along;
@@ -134,7 +134,7 @@ static bool fits(const Search *search, Tiling tiling)
     double cells = 1;
     for (size_t axis = 0; axis < MAX_AXES; axis++) {
         double extent = (double)tile_extent(tiling, search->width, axis);
-        board *= extent + (search->grid->size[axis] == 1 ? 0 : axis == 0 ? 2 * search->width : 2);
+        board *= extent + (search->grid.size[axis] == 1 ? 0 : axis == 0 ? 2 * search->width : 2);
         cells *= extent;
     }
     if (!search->device->is_gpu)
@@ -151,7 +151,7 @@ static void try_steps(Search *search, Tiling tiling)
     if (!fits(search, tiling))
         return;
     for (int64_t most = 1; most <= ENDLESS; most += most < 256 ? 1 + most / 8 : most) {
-        int64_t steps = divide_rounding_up(search->pause, divide_rounding_up(search->pause, most));
+        int64_t steps = in_equal_parts(search->pause, most);
         double seconds = seconds_in_tiles(search, tiling, steps);
         if (isinf(seconds))
             return;
@@ -172,7 +172,7 @@ static void try_extents(Search *search, const int extents[MAX_AXES])
     int *spread = search->device->is_gpu ? tiling.crew : tiling.patch;
     for (size_t axis = 0; axis < MAX_AXES; axis++)
         spread[axis] = extents[axis];
-    size_t last = search->last_axis;
+    size_t last = cut_axis(&search->grid);
     for (int strip = 1; search->device->is_gpu && strip <= MAX_PATCH; strip += last == 0 || strip >= 4 ? 2 : 1) {
         tiling.patch[last] = strip;
         tiling.crew[last] = (int)divide_rounding_up(extents[last], strip);
@@ -190,8 +190,8 @@ static void try_axis(Search *search, int extents[MAX_AXES], size_t axis, double 
         return;
     }
     int width = axis == 0 ? search->width : 1;
-    int64_t whole = divide_rounding_up(search->grid->size[axis], width);
-    int64_t longest = search->grid->periodic[axis] ? 4 * whole + 64 : whole;
+    int64_t whole = divide_rounding_up(search->grid.size[axis], width);
+    int64_t longest = search->grid.periodic[axis] ? 4 * whole + 64 : whole;
     double most_cells = search->device->is_gpu ? MAX_PATCH * search->device->max_group : CPU_TILE_BYTES / 16;
     for (int64_t rung = 4, extent = 0; extent < longest;) {
         extent = extent < whole ? MIN(rung, whole) : rung;
@@ -212,35 +212,60 @@ static int64_t steps_between_pauses(const Plan *plan)
     return recording->frames.count ? MIN(pause, recording->frames.every) : pause;
 }
 
-Tiling choose_tiling(const Plan *plan, const DeviceInfo *device, int width, double cost)
+static Search search_tilings(const Plan *plan, const DeviceInfo *device, double cost, int width, Slabs slabs)
 {
     const PopulationPlan *population = &plan->populations.items[0];
     const Medium *medium = &population->medium;
-    // History lies in the order of memory, and a divergence is first settled from the copy that passes keep.
-    if (population->history.words || population->stages[STAGE_SETTLE].count)
-        return (Tiling){0};
     double value_bytes = (double)precision_bytes(plan->experiment->precision);
     double states = (double)population->slots[SLOT_STATE].count;
     double fixed = (double)population->slots[SLOT_FIXED].count + 2.0 * (double)kept_weights(medium) +
                    (double)(population->slots[SLOT_WHOLE].count * sizeof(int64_t)) / value_bytes;
     Search search = {
         .population = population,
-        .grid = &population->population->grid,
+        .grid = slab_grid(population, slabs),
         .device = device,
-        .rates = device->is_gpu ? (Rates){6e-6, 2.5e-6, 512 / value_bytes, 8, 50, 40}
-                                : (Rates){0, 5e-5, 1.5 * width, 3, 40, 100},
+        .rates = device->is_gpu ? (Rates){6e-6, 2.5e-6, 512 / value_bytes, 8, 50, 40, 6e-5}
+                                : (Rates){0, 5e-5, 1.5 * width, 3, 40, 100, 3e-4},
         .width = width,
-        .copies = (double)population->elements / (double)population->population->count,
+        .copies = slabs.count ? 1 : (double)population->elements / (double)population->population->count,
         .cost = cost,
         .value_bytes = value_bytes,
         .moved_values = 2 * states + fixed,
         .held_values = states + fixed + 2 +
                        (double)(medium->carried.count + medium->diffusers.count + 4 * population->draws.count),
-        .pause = steps_between_pauses(plan),
+        .pause = MIN(steps_between_pauses(plan), slabs.count ? slabs.steps : ENDLESS),
     };
-    for (size_t axis = 0; axis < MAX_AXES; axis++)
-        search.last_axis = search.grid->size[axis] > 1 ? axis : search.last_axis;
     search.best_seconds = seconds_in_passes(&search);
-    try_axis(&search, (int[MAX_AXES]){0}, 0, 1);
-    return search.best;
+    // History lies in the order of memory, and a divergence is first settled from the copy that passes keep.
+    if (!population->history.words && !population->stages[STAGE_SETTLE].count)
+        try_axis(&search, (int[MAX_AXES]){0}, 0, 1);
+    return search;
+}
+
+// Deep halos are renewed seldom, but their cells are stepped twice. A renewal that falls on a pause ends no more launches.
+static int choose_slab_steps(const Plan *plan, const DeviceInfo *device, double cost, KernelShape shape)
+{
+    int64_t pause = steps_between_pauses(plan);
+    int best = 1;
+    double best_seconds = INFINITY;
+    for (int64_t most = 1; most <= MAX_SLAB_STEPS; most += 1 + most / 3) {
+        shape.slabs.steps = (int)(most < pause ? in_equal_parts(pause, most) : most / pause * pause);
+        if (!slabs_fit(&plan->populations.items[0], shape.slabs))
+            break;
+        Search search = search_tilings(plan, device, cost, shape.width, shape.slabs);
+        double seconds = search.best_seconds + search.rates.renewal_seconds / shape.slabs.steps;
+        if (seconds > 2 * best_seconds)
+            break;
+        best = seconds < best_seconds ? shape.slabs.steps : best;
+        best_seconds = fmin(seconds, best_seconds);
+    }
+    return best;
+}
+
+void choose_tiling(const Plan *plan, const DeviceInfo *device, double cost, KernelShape *shape)
+{
+    if (shape->slabs.count && !shape->slabs.steps)
+        shape->slabs.steps = choose_slab_steps(plan, device, cost, *shape);
+    if (!shape->tiling.patch[0])
+        shape->tiling = search_tilings(plan, device, cost, shape->width, shape->slabs).best;
 }

@@ -1,0 +1,93 @@
+#include "run/halos.h"
+
+#include <sys/param.h>
+
+struct Halos {
+    Schedule *schedule;
+    Slab slab;
+    Buffer *shown;
+    Kernel *kernel;
+    int64_t rows; // of history, which the halos got wrong since their last renewal
+    size_t cell_bytes;
+    Buffer *message; // the cells below, then those above
+    char *bytes;
+};
+
+static size_t bytes_of(const Halos *halos, const Cells sides[SIDES], int end)
+{
+    int64_t cells = 0;
+    for (int side = 0; side < end; side++)
+        cells += sides[side].count;
+    return (size_t)cells * halos->cell_bytes;
+}
+
+Halos *halos_new(Schedule *schedule, Slab slab, Buffer *shown)
+{
+    const PopulationPlan *population = schedule->part.population;
+    Halos *halos = NEW(schedule->arena, Halos);
+    *halos = (Halos){schedule, slab, shown, device_kernel(schedule->device, "move_cells"),
+                     MIN(schedule->shape.slabs.steps, population->history.rows)};
+    halos->cell_bytes = (population->slots[SLOT_STATE].count + (size_t)halos->rows * population->history.words) *
+                        precision_bytes(schedule->experiment->precision);
+    size_t bytes = MAX(bytes_of(halos, slab.edge, SIDES), bytes_of(halos, slab.halo, SIDES));
+    halos->message = device_buffer(schedule->device, bytes);
+    halos->bytes = arena_alloc(schedule->arena, bytes, 1);
+    return halos;
+}
+
+static void move_cells(Halos *halos, Buffer *state, bool inward, int64_t step, int turn)
+{
+    Schedule *schedule = halos->schedule;
+    const Cells *sides = inward ? halos->slab.halo : halos->slab.edge;
+    int64_t cells = sides[BELOW].count + sides[ABOVE].count;
+    KernelArgument arguments[] = {
+        BUFFER_ARGUMENT(halos->message),
+        VALUE_ARGUMENT(int32_t, inward),
+        BUFFER_ARGUMENT(state),
+        BUFFER_ARGUMENT(schedule->history),
+        BUFFER_ARGUMENT(halos->shown),
+        VALUE_ARGUMENT(uint32_t, schedule->slots.layout.stride),
+        VALUE_ARGUMENT(int32_t, turn),
+        VALUE_ARGUMENT(uint32_t, sides[BELOW].first - halos->slab.held.first),
+        VALUE_ARGUMENT(uint32_t, sides[BELOW].count),
+        VALUE_ARGUMENT(uint32_t, sides[ABOVE].first - halos->slab.held.first),
+        VALUE_ARGUMENT(uint32_t, cells),
+        VALUE_ARGUMENT(int64_t, step - halos->rows),
+        VALUE_ARGUMENT(int32_t, halos->rows),
+    };
+    device_run(schedule->device, halos->kernel, (size_t)cells, arguments, COUNT_OF(arguments));
+}
+
+static int neighbour(const Team *team, int side)
+{
+    return (team_rank(team) + (side == ABOVE ? 1 : team_size(team) - 1)) % team_size(team);
+}
+
+void halos_send(Halos *halos, Buffer *state, int64_t step)
+{
+    Schedule *schedule = halos->schedule;
+    const Cells *edge = halos->slab.edge;
+    move_cells(halos, state, false, step, 0);
+    device_read(schedule->device, halos->message, 0, bytes_of(halos, edge, SIDES), halos->bytes);
+    for (int side = BELOW; side <= ABOVE; side++)
+        if (edge[side].count)
+            team_post(schedule->team, neighbour(schedule->team, side), halos->bytes + bytes_of(halos, edge, side),
+                      bytes_of(halos, &edge[side], 1));
+}
+
+// Round a periodic axis, two ranks are each other's neighbours on both sides, and what is sent first belongs above.
+void halos_receive(Halos *halos)
+{
+    Team *team = halos->schedule->team;
+    const Cells *halo = halos->slab.halo;
+    for (int side = ABOVE; side >= BELOW; side--)
+        if (halo[side].count)
+            team_take(team, neighbour(team, side), halos->bytes + bytes_of(halos, halo, side),
+                      bytes_of(halos, &halo[side], 1));
+}
+
+void halos_renew(Halos *halos, int64_t step, int turn)
+{
+    device_write(halos->schedule->device, halos->message, 0, bytes_of(halos, halos->slab.halo, SIDES), halos->bytes);
+    move_cells(halos, halos->schedule->slots.buffers[SLOT_STATE], true, step, turn);
+}
