@@ -8,6 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+enum { MOST_PLACES = 27 };
 
 const char *precision_name(Precision precision)
 {
@@ -82,6 +85,64 @@ bool read_decimal(const char *text, double *value)
     return length > 0 && decimal_length(digits, length) == length;
 }
 
+// size*10^places to the nearest whole number, and to the even one at a tie. It is exact: 5^MOST_PLACES has 63 bits.
+static uint64_t shifted_left(double size, int places)
+{
+    int exponent = 0;
+    __uint128_t product = (uint64_t)(frexp(size, &exponent) * 0x1p53);
+    for (uint64_t power = 5, rest = (uint64_t)places; rest; rest /= 2, power *= power)
+        product *= rest % 2 ? power : 1;
+    int shift = DBL_MANT_DIG - exponent - places;
+    if (shift <= 0)
+        return (uint64_t)(product << -shift);
+    __uint128_t below_half = ((__uint128_t)1 << (shift - 1)) - 1;
+    return (uint64_t)((product + below_half + (product >> shift & 1)) >> shift);
+}
+
+// Gives how many digits there are before any zeros at the end, and the power of ten of the first; or 0 for a size out
+// of range.
+static int find_digits(double size, int wanted, char digits[NUMBER_CHARS], int *power)
+{
+    uint64_t limit = 1;
+    for (int i = 0; i < wanted; i++)
+        limit *= 10;
+    *power = (int)floor(ilogb(size) * (M_LN2 / M_LN10));
+    if (*power + 2 > wanted || *power < wanted - 1 - MOST_PLACES)
+        return 0;
+    uint64_t whole = shifted_left(size, wanted - 1 - *power);
+    if (whole >= limit)
+        whole = shifted_left(size, wanted - 1 - ++*power);
+    for (; whole % 10 == 0; whole /= 10)
+        wanted--;
+    for (int i = wanted; i-- > 0; whole /= 10)
+        digits[i] = (char)('0' + whole % 10);
+    return wanted;
+}
+
+// As "%.*g" does. Printing takes most of the time that a CSV file does, and this is several times as fast.
+static int print_general(char out[NUMBER_CHARS], double value, int wanted)
+{
+    char digits[NUMBER_CHARS];
+    int power = 0;
+    int count = isnormal(value) ? find_digits(fabs(value), wanted, digits, &power) : 0;
+    if (!count)
+        return snprintf(out, NUMBER_CHARS, "%.*g", wanted, value);
+    int units = power < -4 ? 0 : power; // the digit before the point
+    char *end = stpcpy(out, value < 0 ? "-" : "");
+    for (int i = MIN(units, 0); i < count || i <= units; i++) {
+        if (i == units + 1)
+            *end++ = '.';
+        *end++ = (char)(i >= 0 && i < count ? digits[i] : '0');
+    }
+    if (units != power) {
+        end = stpcpy(end, "e-");
+        *end++ = (char)('0' - power / 10);
+        *end++ = (char)('0' - power % 10);
+    }
+    *end = '\0';
+    return (int)(end - out);
+}
+
 // A short decimal's full digits run into zeros or nines. Testing that first spares most numbers a second try.
 static bool may_be_shorter(const char *digits, int short_digits)
 {
@@ -94,14 +155,15 @@ static bool may_be_shorter(const char *digits, int short_digits)
 
 size_t format_number(char out[NUMBER_CHARS], double value, Precision precision)
 {
-    if (fabs(value) < 1e15 && value == trunc(value) && (precision == PRECISION_DOUBLE || fabs(value) < 1e9))
-        return (size_t)snprintf(out, NUMBER_CHARS, "%lld", (long long)value);
+    if (value == 0)
+        return (size_t)(stpcpy(out, "0") - out);
     bool single = precision == PRECISION_SINGLE;
-    int length = snprintf(out, NUMBER_CHARS, "%.*g", single ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG, value);
+    int length = print_general(out, value, single ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG);
     int short_digits = single ? FLT_DIG : DBL_DIG - 1;
-    if (may_be_shorter(out, short_digits)) {
+    bool is_whole = value == trunc(value) && fabs(value) < (single ? 1e9 : 1e15);
+    if (!is_whole && may_be_shorter(out, short_digits)) {
         char shorter[NUMBER_CHARS];
-        int short_length = snprintf(shorter, sizeof shorter, "%.*g", short_digits, value);
+        int short_length = print_general(shorter, value, short_digits);
         if (single ? strtof(shorter, NULL) == (float)value : strtod(shorter, NULL) == value) {
             memcpy(out, shorter, sizeof shorter);
             length = short_length;

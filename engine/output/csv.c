@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { TASK_CHARS = 1 << 16, TASKS_WORTH_THREADS = 8 };
+enum { TASK_CHARS = 1 << 16, TASKS_WORTH_THREADS = 256 };
 
 void csv_write_text(FILE *file, const char *text)
 {
