@@ -5,7 +5,6 @@
 typedef struct {
     Element element;
     size_t at;
-    Place place;
     truth present;
     truth own;
 } Visit;
@@ -13,7 +12,6 @@ typedef struct {
 INLINE void begin_visit(Visit *visit, const Run *run, Slab slab, long step)
 {
     visit->at = slab.group * GROUP + get_local_id(0);
-    visit->place = place_of(slab, counted_from(visit->at * WIDTH));
     load_element(&visit->element, run, visit->at);
     begin_draws(&visit->element, step);
     visit->present = to_truth(counted_from(visit->at * WIDTH) < (int)run->count) && holds_cell(&visit->element);
@@ -46,24 +44,75 @@ INLINE void show(const Visit *visit, const Run *run, int pass, global real *show
             choose(visit->present, shown_value(&visit->element, pass, diffuser), NAN);
 }
 
-INLINE void find_divergences(const Visit *visit, uint stride, global const scalar *weights, global const scalar *shown,
-                             int pass, real *divergences)
+// What the cells behind and ahead show, for each diffusing state and link in turn.
+#define EACH_NEIGHBOUR(i) UNROLLED(i, 2 * DIFFUSERS * LINKS)
+
+INLINE int3 way_to(int neighbour)
 {
-    const Place place = visit->place;
+    return (neighbour % 2 * 2 - 1) * link_offset(neighbour / 2 % AT_LEAST_ONE(LINKS));
+}
+
+INLINE global const scalar *shown_by(int neighbour, global const scalar *shown, uint stride)
+{
+    return shown + (size_t)(neighbour / AT_LEAST_ONE(2 * LINKS)) * stride;
+}
+
+#if WIDTH == 1
+INLINE
+#else
+SELDOM
+#endif
+void look_around(Slab slab, int first, global const scalar *shown, uint stride, real *beside)
+{
+    const Place place = place_of(slab, counted_from(first));
+    EACH_NEIGHBOUR(i) {
+        const whole32 there = element_at(moved(place, way_to(i)));
+        beside[i] = value_at(shown_by(i, shown, stride), stride, WIDTH == 1 ? min(there, (int)stride - 1) : there,
+                             leads_on(place, way_to(i)), NAN);
+    }
+}
+
+// Most vectors lie within one row, and then their neighbours do too. False for any other.
+INLINE bool look_along_rows(Slab slab, int first, uint count, global const scalar *shown, uint stride, real *beside)
+{
+    const uint cell = (uint)(first - slab.padding) % CELLS;
+    const int3 at = (int3)(cell % SIZE_X, cell / SIZE_X % SIZE_Y, cell / (SIZE_X * SIZE_Y));
+    if (WIDTH == 1 || first < slab.padding || first >= count || at.x + WIDTH > SIZE_X)
+        return false;
+    EACH_NEIGHBOUR(i) {
+        const int3 by = way_to(i);
+        const int end = by.x > 0 ? WIDTH - 1 : 0;
+        const bool wraps_x = by.x && at.x + end == (by.x > 0 ? SIZE_X - 1 : 0);
+        const bool wraps_y = by.y && at.y == (by.y > 0 ? SIZE_Y - 1 : 0);
+        const bool wraps_z = by.z && at.z == (by.z > 0 ? SIZE_Z - 1 : 0);
+        global const scalar *row = shown_by(i, shown, stride) + first + by.y * (wraps_y ? 1 - SIZE_Y : 1) * SIZE_X +
+                                   by.z * (wraps_z ? 1 - SIZE_Z : 1) * SIZE_X * SIZE_Y;
+        const scalar past_end = row[end + by.x * (wraps_x ? 1 - SIZE_X : 1)];
+        const Lanes level = {load_lanes(row)};
+        Lanes lanes = level;
+        UNROLLED(lane, by.x ? WIDTH : 0)
+            lanes.at[lane] = lane != end ? level.at[lane + by.x] : wraps_x && PERIODIC_X == 0 ? NAN : past_end;
+        beside[i] = (wraps_y && PERIODIC_Y == 0) || (wraps_z && PERIODIC_Z == 0) ? (real)NAN : lanes.all;
+    }
+    return true;
+}
+
+INLINE void find_divergences(const Visit *visit, const Run *run, Slab slab, global const scalar *weights,
+                             global const scalar *shown, int pass, real *divergences)
+{
+    const int first = visit->at * WIDTH;
+    const uint stride = run->stride * WIDTH;
     Weights found;
-    find_weights(&found, weights, stride, &visit->element, place, visit->present);
+    find_weights(&found, weights, stride, &visit->element, place_of(slab, counted_from(first)), visit->present);
+    real beside[AT_LEAST_ONE(2 * DIFFUSERS * LINKS)];
+    if (!look_along_rows(slab, first, run->count, shown, stride, beside))
+        look_around(slab, first, shown, stride, beside);
     UNROLLED(diffuser, DIFFUSERS) {
         divergences[diffuser] = 0;
         UNROLLED(link, LINKS) {
-            real beside[2];
-            UNROLLED(side, 2) {
-                const int3 by = (2 * side - 1) * link_offset(link);
-                const whole32 there = element_at(moved(place, by));
-                beside[side] = value_at(shown + (size_t)diffuser * stride, stride,
-                                        WIDTH == 1 ? min(there, (int)stride - 1) : there, leads_on(place, by), NAN);
-            }
-            divergences[diffuser] = with_flux(divergences[diffuser], &found, diffuser * LINKS + link, beside[0],
-                                              shown_value(&visit->element, pass, diffuser), beside[1]);
+            const int i = diffuser * LINKS + link;
+            divergences[diffuser] = with_flux(divergences[diffuser], &found, i, beside[2 * i],
+                                              shown_value(&visit->element, pass, diffuser), beside[2 * i + 1]);
         }
     }
 }
@@ -87,7 +136,7 @@ CELL_KERNEL advance(GRID_PARAMETERS, int wanted_pass, int row, float step_weight
             UNROLLED(slot, CARRIED_SLOTS)
                 carried_slots[slot] = 0;
         real divergences[DIFFUSING];
-        find_divergences(&visit, stride, weights, (global const scalar *)shown_in(shown, stride, turn), pass,
+        find_divergences(&visit, &run, slab, weights, (global const scalar *)shown_in(shown, stride, turn), pass,
                          divergences);
         if (halted) // only now, so that a GPU waits for all its loads at once
             return;
@@ -125,7 +174,7 @@ CELL_KERNEL visit_cells(GRID_PARAMETERS, int starts, int row, float closing_weig
     if (starts) {
 #if PASSES > INNER_STAGES + 1
         real divergences[DIFFUSING];
-        find_divergences(&visit, stride, weights, (global const scalar *)shown_in(shown, stride, turn), 0, divergences);
+        find_divergences(&visit, &run, slab, weights, (global const scalar *)shown_in(shown, stride, turn), 0, divergences);
         settle(&visit.element, 0, divergences, 0);
 #endif
         react_at(&run, visit.at * WIDTH, &visit.element, 0, closing, visit.own);
