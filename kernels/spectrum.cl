@@ -19,9 +19,9 @@ kernel void filter(global const ulong *packed, long first_row, long rows, uint s
     *sum = (pair)(total, 0);
 }
 
-INLINE scalar hann(size_t sample, size_t samples)
+INLINE scalar hann(uint sample, uint samples)
 {
-    const scalar root = sinpi((sample + LITERAL(0.5)) / samples);
+    const scalar root = fast_sin((sample + LITERAL(0.5)) * (PI_HIGH / samples));
     return root * root;
 }
 
@@ -75,10 +75,10 @@ kernel void find_peaks(global const pair *traces, ulong length, uint bins, uint 
     global const pair *trace = traces + at / pieces * length;
     scalar best = 0, best_bin = 0, best_offset = NAN;
     for (size_t bin = 1 + at % pieces; bin < bins; bin += pieces) {
-        const scalar here = hypot(trace[bin].x, trace[bin].y);
         // No top lies a quarter higher than its nearest bin.
-        if (!(LITERAL(1.25) * here > best))
+        if (!(LITERAL(1.25) * (fabs(trace[bin].x) + fabs(trace[bin].y)) > best))
             continue;
+        const scalar here = hypot(trace[bin].x, trace[bin].y);
         const scalar below = log(hypot(trace[bin - 1].x, trace[bin - 1].y) / here);
         const scalar above = log(hypot(trace[bin + 1].x, trace[bin + 1].y) / here);
         const bool is_top = bin > 1 && below <= 0 && above <= 0 && below + above < 0 && isfinite(below + above);

@@ -216,6 +216,7 @@ const char *spectrum_source(Arena *arena, Precision precision)
     define(&out, "WIDTH", 1);
     add_file(&out, precision_name(precision));
     add_file(&out, "types");
+    add_file(&out, "maths");
     add_file(&out, "spectrum");
     return out.chars;
 }
