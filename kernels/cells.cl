@@ -65,7 +65,8 @@ SELDOM
 void look_around(Slab slab, int first, global const scalar *shown, uint stride, real *beside)
 {
     const Place place = place_of(slab, counted_from(first));
-    EACH_NEIGHBOUR(i) {
+    EACH_NEIGHBOUR(i)
+    {
         const whole32 there = element_at(moved(place, way_to(i)));
         beside[i] = value_at(shown_by(i, shown, stride), stride, WIDTH == 1 ? min(there, (int)stride - 1) : there,
                              leads_on(place, way_to(i)), NAN);
@@ -79,7 +80,8 @@ INLINE bool look_along_rows(Slab slab, int first, uint count, global const scala
     const int3 at = (int3)(cell % SIZE_X, cell / SIZE_X % SIZE_Y, cell / (SIZE_X * SIZE_Y));
     if (WIDTH == 1 || first < slab.padding || first >= count || at.x + WIDTH > SIZE_X)
         return false;
-    EACH_NEIGHBOUR(i) {
+    EACH_NEIGHBOUR(i)
+    {
         const int3 by = way_to(i);
         const int end = by.x > 0 ? WIDTH - 1 : 0;
         const bool wraps_x = by.x && at.x + end == (by.x > 0 ? SIZE_X - 1 : 0);
@@ -174,7 +176,8 @@ CELL_KERNEL visit_cells(GRID_PARAMETERS, int starts, int row, float closing_weig
     if (starts) {
 #if PASSES > INNER_STAGES + 1
         real divergences[DIFFUSING];
-        find_divergences(&visit, &run, slab, weights, (global const scalar *)shown_in(shown, stride, turn), 0, divergences);
+        find_divergences(&visit, &run, slab, weights, (global const scalar *)shown_in(shown, stride, turn), 0,
+                         divergences);
         settle(&visit.element, 0, divergences, 0);
 #endif
         react_at(&run, visit.at * WIDTH, &visit.element, 0, closing, visit.own);
@@ -208,9 +211,10 @@ CELL_KERNEL reduce_cells(GRID_PARAMETERS, int row)
 #if FRAMED
 #define FRAME_CELLS (FRAME_SIZE_X * FRAME_SIZE_Y * FRAME_SIZE_Z)
 
-// A frame holds `points` values of each variable in turn: every so many cells of every so many copies. A slab's starts at
-// `first_point`, and its copy before the buffers do.
-CELL_KERNEL take_frame(GRID_PARAMETERS, global scalar *frames, ulong frame_start, int points, int first_point, int copy_start, int copy_pitch)
+// A frame holds `points` values of each variable in turn: every so many cells of every so many copies. A slab's starts
+// at `first_point`, and its copy before the buffers do.
+CELL_KERNEL take_frame(GRID_PARAMETERS, global scalar *frames, ulong frame_start, int points, int first_point,
+                       int copy_start, int copy_pitch)
 {
     const int first = get_global_id(0) * WIDTH;
     if (any_halt(status) || first >= points)

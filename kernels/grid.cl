@@ -26,7 +26,8 @@
     run.stride = stride / WIDTH
 // clang-format on
 
-// Among several ranks the grid is a slab with a halo, as in engine/plan/slabs.h. Only its own cells log, fail and count.
+// Among several ranks the grid is a slab with a halo, as in engine/plan/slabs.h. Only its own cells log, fail and
+// count.
 typedef struct {
     int own_first, own_end;
     int padding; // elements before the grid's first
@@ -55,7 +56,8 @@ INLINE whole32 counted_from(int first)
 
 INLINE truth is_own(Slab slab, int first)
 {
-    return NEEDS_SLAB ? to_truth(counted_from(first) >= slab.own_first && counted_from(first) < slab.own_end) : ALL_LANES;
+    return NEEDS_SLAB ? to_truth(counted_from(first) >= slab.own_first && counted_from(first) < slab.own_end)
+                      : ALL_LANES;
 }
 
 INLINE Place place_of(Slab slab, whole32 element)

@@ -22,7 +22,8 @@ kernel void move_cells(global scalar *message, int inward, global scalar *state,
                                                          : state + (size_t)word * stride + at;
 #if HISTORY_WORDS
         if (word >= STATE_SLOTS)
-            kept = history + (first_row * HISTORY_WORDS + word - STATE_SLOTS) % (HISTORY_ROWS * HISTORY_WORDS) * stride + at;
+            kept = history +
+                   (first_row * HISTORY_WORDS + word - STATE_SLOTS) % (HISTORY_ROWS * HISTORY_WORDS) * stride + at;
 #endif
         if (inward)
             *kept = words[word];

@@ -108,7 +108,8 @@ INLINE truth lies_in(Place place, Range range)
 // The cells that this tile logs and fails for.
 INLINE truth reports_on(Patch patch, const Cells *cells, int x, int y, int z)
 {
-    return cells->present[CELL] && lies_in(unwrapped(patch, SPOT), patch.own) && is_own(patch.slab, first_element(patch, SPOT));
+    return cells->present[CELL] && lies_in(unwrapped(patch, SPOT), patch.own) &&
+           is_own(patch.slab, first_element(patch, SPOT));
 }
 
 INLINE whole32 wrapped(whole32 at, int size, bool periodic)
@@ -181,7 +182,8 @@ INLINE void pass_over(Run *run, Patch patch, Cells *cells, Range range, long ste
                               seen(patch, shown, board, diffuser, SPOT, 0),
                               seen(patch, shown, board, diffuser, SPOT, link_offset(link)));
         }
-        take_pass(run, first_element(patch, SPOT), element, step, pass, divergences, weight, reports_on(patch, cells, x, y, z));
+        take_pass(run, first_element(patch, SPOT), element, step, pass, divergences, weight,
+                  reports_on(patch, cells, x, y, z));
         show_on_board(cells, x, y, z, pass + 1, next_board);
     }
     wait_for_crew();
@@ -235,8 +237,7 @@ INLINE bool store_patch(const Run *run, Patch patch, Cells *cells, global real *
     if (!any_lane(failing))
         return false;
     EACH_CELL(range)
-        note_failures(run, first_element(patch, SPOT), &cells->elements[CELL],
-                      reports_on(patch, cells, x, y, z));
+        note_failures(run, first_element(patch, SPOT), &cells->elements[CELL], reports_on(patch, cells, x, y, z));
     return true;
 }
 

@@ -25,8 +25,13 @@ static void numbers_print_as_the_library_prints_them(void **state)
     for (Precision precision = 0; precision <= 1; precision++) {
         for (int power = -30; power <= 30; power++) {
             double round = pow(10, power);
-            const double edges[] = {round, nextafter(round, 0), nextafter(round, INFINITY), nextafterf((float)round, 0),
-                                    0.99999999999999 * round, ldexp(1, power), ldexp(3, 3 * power)};
+            const double edges[] = {round,
+                                    nextafter(round, 0),
+                                    nextafter(round, INFINITY),
+                                    nextafterf((float)round, 0),
+                                    0.99999999999999 * round,
+                                    ldexp(1, power),
+                                    ldexp(3, 3 * power)};
             for (size_t i = 0; i < COUNT_OF(edges); i++)
                 check_printed(edges[i], precision);
             for (int i = 0; i < 1000; i++) {

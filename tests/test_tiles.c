@@ -5,13 +5,7 @@ static const Tiling IN_PASSES = {{1, 1, 1}, {1, 1, 1}, 0};
 
 static void check_same(const Outcome *a, const Outcome *b)
 {
-    check_same_table(&a->traces, &b->traces);
-    check_same_table(&a->events, &b->events);
-    check_same_table(&a->measures, &b->measures);
-    assert_int_equal(a->frames.count, b->frames.count);
-    for (size_t i = 0; i < a->frames.count; i++)
-        if (!isnan(a->frames.items[i]) || !isnan(b->frames.items[i]))
-            check_near(a->frames.items[i], b->frames.items[i], 0, "a frame's cell");
+    check_same_outcome(a, b);
     assert_string_equal(strstr(a->messages, "error") ? strstr(a->messages, "error") : "",
                         strstr(b->messages, "error") ? strstr(b->messages, "error") : "");
 }

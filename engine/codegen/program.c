@@ -154,8 +154,12 @@ static void add_grid(Text *out, const Plan *plan, KernelShape shape)
     size_t framed = planned->stages[STAGE_FRAME].count;
     for (size_t axis = 0; axis < MAX_AXES; axis++) {
         static const char *const names[] = {"SIZE", "PERIODIC", "FRAME_STEP", "FRAME_SIZE", "PATCH", "CREW"};
-        const int64_t values[] = {grid.size[axis], grid.periodic[axis],
-                                  population->recording.frames.cell_step[axis], framed ? frame_size(population, axis) : 0, tiling.patch[axis], tiling.crew[axis]};
+        const int64_t values[] = {grid.size[axis],
+                                  grid.periodic[axis],
+                                  population->recording.frames.cell_step[axis],
+                                  framed ? frame_size(population, axis) : 0,
+                                  tiling.patch[axis],
+                                  tiling.crew[axis]};
         for (size_t i = 0; i < COUNT_OF(names); i++)
             define(out, arena_printf(out->arena, "%s_%c", names[i], "XYZ"[axis]), (size_t)values[i]);
     }

@@ -6,19 +6,9 @@
 #include <math.h>
 #include <sys/param.h>
 
-// A grid's cells are always level.
-static NetworkStop as_level(TissueStop stop)
+static Stop last_stop(const Driver *driver)
 {
-    return (NetworkStop){.step = stop.step,
-                         .logged = stop.logged,
-                         .must_empty_log = stop.must_empty_log,
-                         .is_level = true,
-                         .failed = stop.failed};
-}
-
-static NetworkStop last_stop(const Driver *driver)
-{
-    return driver->tissue ? as_level(tissue_last_stop(driver->tissue)) : network_last_stop(driver->network);
+    return driver->tissue ? tissue_last_stop(driver->tissue) : network_last_stop(driver->network);
 }
 
 static bool collect_frames(Loop *loop, int64_t step)
@@ -50,10 +40,12 @@ static void end_at_failure(Driver *driver, int64_t sound_step)
 }
 
 // What was logged after a failure, or in launches that a grid took back, is dropped.
-static bool serve(Loop *loop, NetworkStop stop)
+static bool serve(Loop *loop, Stop stop)
 {
     Driver *driver = loop->driver;
     loop->logged = stop.logged;
+    if (stop.lacks_memory)
+        return driver_out_of_memory(driver);
     if (!driver_ok(driver) || ((stop.must_empty_log || stop.failed) && !fetch_events(loop)))
         return false;
     if (stop.failed)
@@ -86,7 +78,7 @@ static int64_t queue_launches(Loop *loop, int64_t end)
 }
 
 // Even halted launches take time, so no more are queued than the log is likely to last for.
-static void learn_log(Loop *loop, NetworkStop stop, int64_t steps)
+static void learn_log(Loop *loop, Stop stop, int64_t steps)
 {
     loop->log_steps = stop.must_empty_log ? 2 * fmax((double)(stop.step - loop->emptied_at), (double)steps / 16)
                                           : 2 * loop->log_steps;
@@ -107,7 +99,7 @@ bool step_coupled_to(Loop *loop, int64_t end)
         int64_t to = queue_launches(loop, end);
         if (!write_traces(loop))
             return false;
-        NetworkStop stop = driver->tissue ? as_level(tissue_wait(driver->tissue)) : network_wait(driver->network);
+        Stop stop = driver->tissue ? tissue_wait(driver->tissue) : network_wait(driver->network);
         double seconds = seconds_now() - start;
         if (stop.step > from && is_timed)
             learn_speed(loop, experiment->method, stop.step - from, seconds);

@@ -5,13 +5,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-enum {
-    MOST_STEPS = 32,
-    MOST_SENDERS = 8,
-    MOST_CREW = 1024,
-    SPREAD_CREW = 256,
-    LISTED_CELLS = 1 << 16
-};
+enum { MOST_STEPS = 32, MOST_SENDERS = 8, MOST_CREW = 1024, SPREAD_CREW = 256, LISTED_CELLS = 1 << 16 };
 // Rates are not known ahead, so a cell is taken to fire on this share of the steps.
 static const double FIRING_SHARE = 0.002;
 static const double GPU_LAUNCH_SECONDS = 8e-6;

@@ -31,7 +31,6 @@ bool driver_has_parts(const Driver *driver)
 }
 
 // TEMPORARY, until tissue.h and network.h have these: delete them then.
-__attribute__((weak)) bool tissue_resume(Tissue *tissue, int64_t step);
 __attribute__((weak)) void network_save(Network *network, Snapshot *snapshot);
 __attribute__((weak)) bool network_resume(Network *network, const Snapshot *snapshot);
 

@@ -16,6 +16,8 @@ int64_t part_unit(const Plan *plan)
 
 Share choose_share(Driver *driver)
 {
+    if (is_grid(driver->plan->experiment))
+        return tissue_divide(driver->plan, driver->info, driver->team, &driver->tuning);
     int64_t count = driver->plan->experiment->populations.items[0].count;
     int64_t slices = count / PLACE_BLOCK;
     int64_t first = slices * team_rank(driver->team) / team_size(driver->team) * PLACE_BLOCK;

@@ -13,7 +13,6 @@ struct FrameStore {
     int64_t first;
     Field field;
     Cells points; // of each copy's frame, those that this rank takes
-    int64_t first_held;
     void *values;
     void *joined; // with those of the other ranks
     double *times;
@@ -39,26 +38,28 @@ static int64_t points_before(const Population *population, int64_t cell)
 // For so many frames, with so many points for each variable.
 static size_t frame_bytes(const FrameStore *store, int64_t frames, int64_t points)
 {
-    return store->variables->count * (size_t)(frames * points) * precision_bytes(store->schedule->experiment->precision);
+    return store->variables->count * (size_t)(frames * points) *
+           precision_bytes(store->schedule->experiment->precision);
 }
 
-FrameStore *frames_new(Schedule *schedule, Slab slab, int64_t batch_frames)
+FrameStore *frames_new(Schedule *schedule, int64_t batch_frames)
 {
     const Population *population = schedule->part.population->population;
     FrameStore *store = NEW(schedule->arena, FrameStore);
-    *store = (FrameStore){schedule, &schedule->recording->frames, &schedule->part.population->stages[STAGE_FRAME], .room = batch_frames,
-                          .first_held = slab.held.first};
+    *store = (FrameStore){schedule, &schedule->recording->frames, &schedule->part.population->stages[STAGE_FRAME],
+                          .room = batch_frames};
     if (!store->frames->count)
         return store;
-    int64_t end = slab.own.count ? points_before(population, slab.own.first + slab.own.count) : frame_cells(population);
-    store->points.first = points_before(population, slab.own.first);
+    Share share = schedule->share;
+    int64_t end = points_before(population, MIN(share.first + share.count, population->count));
+    store->points.first = points_before(population, share.first);
     store->points.count = end - store->points.first;
     int64_t copies = framed_below(store->frames, schedule->part.count / population->count);
     size_t bytes = frame_bytes(store, batch_frames, copies * store->points.count);
     store->kernel = device_kernel(schedule->device, "take_frame");
     store->buffer = device_buffer(schedule->device, bytes);
     store->values = malloc(bytes + 1);
-    store->joined = slab.own.count && team_rank(schedule->team) == 0
+    store->joined = share.team && team_rank(share.team) == 0
                         ? malloc(frame_bytes(store, batch_frames, frame_cells(population)))
                         : store->values;
     store->times = calloc((size_t)batch_frames, sizeof *store->times);
@@ -124,12 +125,12 @@ void frames_take(FrameStore *store, int64_t step, Arguments *arguments)
     if (!points)
         return;
     int64_t frame = frames_through(store, step) - 1 - store->first;
-    ADD_ARGUMENTS(
-        arguments, BUFFER_ARGUMENT(store->buffer),
-        VALUE_ARGUMENT(uint64_t, frame * points * (int64_t)store->variables->count), VALUE_ARGUMENT(int32_t, points),
-        VALUE_ARGUMENT(int32_t, store->points.first),
-        VALUE_ARGUMENT(int32_t, field.first_copy * field.copy_step * population->count - schedule->part.first - store->first_held),
-        VALUE_ARGUMENT(int32_t, field.copies > 1 ? field.copy_step * population->count : 0));
+    ADD_ARGUMENTS(arguments, BUFFER_ARGUMENT(store->buffer),
+                  VALUE_ARGUMENT(uint64_t, frame * points * (int64_t)store->variables->count),
+                  VALUE_ARGUMENT(int32_t, points), VALUE_ARGUMENT(int32_t, store->points.first),
+                  VALUE_ARGUMENT(int32_t, field.first_copy * field.copy_step * population->count -
+                                              schedule->part.first - schedule->share.held_first),
+                  VALUE_ARGUMENT(int32_t, field.copies > 1 ? field.copy_step * population->count : 0));
     KernelCall call = over_elements(schedule, arguments);
     call.items = (size_t)divide_rounding_up(points, (int64_t)call.group * schedule->shape.width) * call.group;
     device_enqueue(schedule->device, store->kernel, call);
@@ -153,10 +154,10 @@ Batch frames_collect(FrameStore *store, int64_t step)
     size_t points = (size_t)(store->field.copies * frame_cells(population));
     device_read(schedule->device, store->buffer, 0,
                 frame_bytes(store, batch.rows, store->field.copies * store->points.count), store->values);
-    if (team_size(schedule->team) > 1)
-        team_join(schedule->team, store->values, (size_t)batch.rows * store->variables->count,
+    if (schedule->share.team)
+        team_join(schedule->share.team, store->values, (size_t)batch.rows * store->variables->count,
                   (size_t)store->points.count * value_bytes, store->joined, points * value_bytes);
-    if (team_rank(schedule->team) > 0)
+    if (team_rank(schedule->share.team) > 0)
         batch.rows = 0;
     for (int64_t row = 0; row < batch.rows; row++)
         store->times[row] = step_time(experiment, step_of(store, batch.first_row + row));

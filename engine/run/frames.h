@@ -5,8 +5,8 @@
 
 typedef struct FrameStore FrameStore;
 
-// It takes its kernel from the device's latest program. A whole grid's `slab` is all zero.
-FrameStore *frames_new(Schedule *schedule, Slab slab, int64_t batch_frames);
+// It takes its kernel from the device's latest program.
+FrameStore *frames_new(Schedule *schedule, int64_t batch_frames);
 void frames_free(FrameStore *store);
 // With the first frame after this step. False if the host has no memory for it.
 bool frames_begin_part(FrameStore *store, int64_t step);

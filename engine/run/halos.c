@@ -71,14 +71,14 @@ void halos_send(Halos *halos, Buffer *state, int64_t step)
     device_read(schedule->device, halos->message, 0, bytes_of(halos, edge, SIDES), halos->bytes);
     for (int side = BELOW; side <= ABOVE; side++)
         if (edge[side].count)
-            team_post(schedule->team, neighbour(schedule->team, side), halos->bytes + bytes_of(halos, edge, side),
-                      bytes_of(halos, &edge[side], 1));
+            team_post(schedule->share.team, neighbour(schedule->share.team, side),
+                      halos->bytes + bytes_of(halos, edge, side), bytes_of(halos, &edge[side], 1));
 }
 
 // Round a periodic axis, two ranks are each other's neighbours on both sides, and what is sent first belongs above.
 void halos_receive(Halos *halos)
 {
-    Team *team = halos->schedule->team;
+    Team *team = halos->schedule->share.team;
     const Cells *halo = halos->slab.halo;
     for (int side = ABOVE; side >= BELOW; side--)
         if (halo[side].count)

@@ -6,13 +6,7 @@
 
 typedef struct Network Network;
 
-typedef struct {
-    int64_t step; // that every copy has reached, or failed before
-    uint32_t logged;
-    bool must_empty_log;
-    bool is_level; // no copy is further on
-    bool failed;
-} NetworkStop;
+typedef Stop NetworkStop;
 
 // Uploads the wires. It takes its kernel from the schedule.
 Network *network_new(Schedule *schedule, Wires *wires);

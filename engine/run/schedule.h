@@ -32,6 +32,16 @@ typedef struct {
     uint32_t halts[2];     // the launch that halted those behind it, counted from 1
 } LaunchStatus;
 
+// Where the launches over a grid or a network have got to.
+typedef struct {
+    int64_t step;    // that every copy has reached, or failed after
+    uint32_t logged; // entries in the log
+    bool must_empty_log;
+    bool is_level; // no copy is further on
+    bool failed;
+    bool lacks_memory; // on the host
+} Stop;
+
 typedef struct {
     Arena *arena;
     Device *device;

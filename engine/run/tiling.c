@@ -22,8 +22,8 @@ typedef struct {
     double gap_seconds;   // that the device idles between two
     double per_cycle;     // of a compute unit
     double byte_cost;
-    double tile_cost; // for each cell of a tile, in each launch
-    double pass_cost; // for each cell, in each launch without tiles
+    double tile_cost;       // for each cell of a tile, in each launch
+    double pass_cost;       // for each cell, in each launch without tiles
     double renewal_seconds; // of a slab's halos
 } Rates;
 
@@ -242,7 +242,8 @@ static Search search_tilings(const Plan *plan, const DeviceInfo *device, double 
     return search;
 }
 
-// Deep halos are renewed seldom, but their cells are stepped twice. A renewal that falls on a pause ends no more launches.
+// Deep halos are renewed seldom, but their cells are stepped twice. A renewal that falls on a pause ends no more
+// launches.
 static int choose_slab_steps(const Plan *plan, const DeviceInfo *device, double cost, KernelShape shape)
 {
     int64_t pause = steps_between_pauses(plan);

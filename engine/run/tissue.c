@@ -35,7 +35,7 @@ struct Tissue {
     int turns;
     Leg legs[MAX_LEGS];
     size_t leg_count;
-    TissueStop stop;
+    Stop stop;
     int64_t launches; // of the latest advance
     int64_t failed_element;
     size_t failed_slot;
@@ -51,13 +51,14 @@ int tissue_ranks(const Plan *plan, int ranks)
     return ranks;
 }
 
-Slab tissue_divide(const Plan *plan, const DeviceInfo *device, Team *team, Tuning *tuning)
+Share tissue_divide(const Plan *plan, const DeviceInfo *device, Team *team, Tuning *tuning)
 {
     Slabs *slabs = &tuning->shape.slabs;
     slabs->count = team_size(team);
     int steps = choose_shape(plan, plan->experiment->method, device, *tuning).slabs.steps;
     slabs->steps = (int)MAX(team_least(team, steps), 1);
-    return slab_of(&plan->populations.items[0], *slabs, team_rank(team));
+    Slab slab = slab_of(&plan->populations.items[0], *slabs, team_rank(team));
+    return (Share){team, slab.own.first, slab.own.count, slab.held.first, slab.held.count};
 }
 
 static bool is_tiled(const Tissue *tissue)
@@ -85,10 +86,10 @@ Tissue *tissue_new(Schedule *schedule, int64_t batch_frames)
     tissue->grid = slab_grid(population, schedule->shape.slabs);
     tissue->sends_at = -1;
     if (schedule->shape.slabs.count) {
-        tissue->slab = slab_of(population, schedule->shape.slabs, team_rank(schedule->team));
+        tissue->slab = slab_of(population, schedule->shape.slabs, team_rank(schedule->share.team));
         tissue->halos = halos_new(schedule, tissue->slab, tissue->shown);
     }
-    tissue->frames = frames_new(schedule, tissue->slab, batch_frames);
+    tissue->frames = frames_new(schedule, batch_frames);
     return tissue;
 }
 
@@ -98,22 +99,23 @@ void tissue_free(Tissue *tissue)
         frames_free(tissue->frames);
 }
 
-static bool upload_weights(Tissue *tissue)
+bool tissue_weigh(Tissue *tissue)
 {
     const Schedule *schedule = tissue->schedule;
     Part part = schedule->part;
     size_t kinds = kept_weights(tissue->medium);
-    int64_t held = tissue->halos ? tissue->slab.held.count : part.count;
+    int64_t held = schedule->share.held;
     int64_t chunk = MIN(weighing_chunk(schedule->plan), held);
     double *weights = malloc(kinds * (size_t)chunk * sizeof *weights + 1);
     bool done = weights != NULL;
     for (int64_t first = 0, count = 0; done && kinds && first < held; first += count) {
-        int64_t in_part = (tissue->slab.held.first + first + 2 * part.count) % part.count;
+        int64_t in_part = (schedule->share.held_first + first + 2 * part.count) % part.count;
         count = MIN(chunk, MIN(held - first, part.count - in_part));
         done = weigh_links(schedule->plan, (Part){part.population, part.first + in_part, count}, weights);
         for (size_t kind = 0; done && kind < kinds; kind++)
             done = upload_numbers(schedule->device, tissue->weights,
-                                  kind * (size_t)schedule->slots.layout.stride + (size_t)first, weights + kind * (size_t)count, (size_t)count, schedule->experiment->precision);
+                                  kind * (size_t)schedule->slots.layout.stride + (size_t)first,
+                                  weights + kind * (size_t)count, (size_t)count, schedule->experiment->precision);
     }
     free(weights);
     return done;
@@ -165,7 +167,8 @@ static void look_at_cells(Tissue *tissue, int64_t step)
 {
     Schedule *schedule = tissue->schedule;
     Arguments arguments;
-    if (step > 0 && closing_weight(schedule->experiment, step) != 0 && schedule->part.population->stages[STAGE_MEASURE].count)
+    if (step > 0 && closing_weight(schedule->experiment, step) != 0 &&
+        schedule->part.population->stages[STAGE_MEASURE].count)
         visit(tissue, step, CLOSES);
     if (tissue->reduce && row_in_batch(schedule, step) >= 0) {
         begin_grid_arguments(&arguments, tissue, step, USES_PARTIALS, (Cells){0});
@@ -194,7 +197,8 @@ static Groups groups_of(const Tissue *tissue, Leg leg)
     Groups groups = {schedule->part.count / schedule->part.population->population->count,
                      halo_of(schedule->part.population, leg.to - leg.from)};
     for (size_t axis = 0; axis < MAX_AXES; axis++) {
-        groups.tiles[axis] = tiles_along(&tissue->grid, axis, tile_extent(shape.tiling, shape.width, axis), groups.halo);
+        groups.tiles[axis] =
+            tiles_along(&tissue->grid, axis, tile_extent(shape.tiling, shape.width, axis), groups.halo);
         groups.count *= groups.tiles[axis];
     }
     return groups;
@@ -218,7 +222,8 @@ static Cells groups_around(const Tissue *tissue, Groups groups, int64_t cell)
 static Cells inner_groups(const Tissue *tissue, Groups groups)
 {
     const Cells *edge = tissue->slab.edge;
-    Cells low = edge[BELOW].count ? groups_around(tissue, groups, edge[BELOW].first + edge[BELOW].count - 1) : (Cells){0};
+    Cells low =
+        edge[BELOW].count ? groups_around(tissue, groups, edge[BELOW].first + edge[BELOW].count - 1) : (Cells){0};
     int64_t end = edge[ABOVE].count ? groups_around(tissue, groups, edge[ABOVE].first).first : groups.count;
     return (Cells){low.first + low.count, MAX(end - low.first - low.count, 0)};
 }
@@ -302,8 +307,8 @@ static void set_halts(Tissue *tissue, unsigned char byte)
 static void note_stop(Tissue *tissue, LaunchStatus status, int64_t step, bool failed)
 {
     const Schedule *schedule = tissue->schedule;
-    tissue->stop = (TissueStop){failed ? step - 1 : step, MIN(status.logged, event_log_capacity(schedule->log)),
-                                status.logged > event_log_threshold(schedule->log) || status.first_failed, failed};
+    tissue->stop = (Stop){failed ? step - 1 : step, MIN(status.logged, event_log_capacity(schedule->log)),
+                          status.logged > event_log_threshold(schedule->log) || status.first_failed, true, failed};
     tissue->leg_count = 0;
     if (!failed)
         return;
@@ -311,27 +316,27 @@ static void note_stop(Tissue *tissue, LaunchStatus status, int64_t step, bool fa
     size_t slot = 0;
     while (slot + 1 < schedule->part.population->checked && isfinite(state_on_device(&schedule->slots, slot, element)))
         slot++;
-    tissue->failed_element = schedule->part.first + tissue->slab.held.first + element;
+    tissue->failed_element = schedule->part.first + schedule->share.held_first + element;
     tissue->failed_slot = slot;
 }
 
 // Ranks learn of each other's failures only here. What one sent after its own can have spoilt only later steps.
 static void agree_on_stop(Tissue *tissue)
 {
-    Team *team = tissue->schedule->team;
-    TissueStop *stop = &tissue->stop;
+    Team *team = tissue->schedule->share.team;
+    Stop *stop = &tissue->stop;
     if (!tissue->halos || !team_most(team, stop->must_empty_log))
         return;
     int64_t step = team_least(team, stop->step);
     int64_t element = stop->failed && stop->step == step ? tissue->failed_element : INT64_MAX;
     tissue->failed_element = team_least(team, element);
     tissue->failed_slot = (size_t)team_most(team, element == tissue->failed_element ? (int64_t)tissue->failed_slot : 0);
-    *stop = (TissueStop){step, stop->logged, true, tissue->failed_element < INT64_MAX, stop->lacks_memory};
+    *stop = (Stop){step, stop->logged, true, true, tissue->failed_element < INT64_MAX, stop->lacks_memory};
 }
 
 static bool begin_part(Tissue *tissue, int64_t handed_on)
 {
-    if (!upload_weights(tissue) || !frames_begin_part(tissue->frames, handed_on))
+    if (!tissue_weigh(tissue) || !frames_begin_part(tissue->frames, handed_on))
         return false;
     // Drivers finish compiling at a kernel's first launch, and a halted one does nothing.
     int turns = tissue->turns;
@@ -420,7 +425,7 @@ static void wait_for_legs(Tissue *tissue)
 static void make_room_in_log(Tissue *tissue)
 {
     Schedule *schedule = tissue->schedule;
-    TissueStop *stop = &tissue->stop;
+    Stop *stop = &tissue->stop;
     stop->lacks_memory = !event_log_fetch(schedule->log, stop->logged);
     event_log_drop_after(schedule->log, stop->step);
     schedule_set_logged(schedule, 0);
@@ -431,7 +436,7 @@ static void make_room_in_log(Tissue *tissue)
 static bool take_slab_to(Tissue *tissue, int64_t to, bool renews)
 {
     Schedule *schedule = tissue->schedule;
-    const TissueStop *stop = &tissue->stop;
+    const Stop *stop = &tissue->stop;
     bool has_filled = false;
     bool expects = renews;
     tissue->sends_at = renews ? to : -1;
@@ -461,7 +466,7 @@ static void advance_slab(Tissue *tissue, int64_t to)
     const Schedule *schedule = tissue->schedule;
     int64_t period = schedule->shape.slabs.steps;
     bool has_filled = false;
-    for (int64_t step = tissue->stop.step; step < to && team_ok(schedule->team);) {
+    for (int64_t step = tissue->stop.step; step < to && team_ok(schedule->share.team);) {
         step = MIN((step / period + 1) * period, to);
         has_filled |= take_slab_to(tissue, step, step % period == 0 && step < schedule->experiment->steps);
     }
@@ -475,13 +480,13 @@ int64_t tissue_advance(Tissue *tissue, int64_t to)
     return tissue->launches;
 }
 
-TissueStop tissue_wait(Tissue *tissue)
+Stop tissue_wait(Tissue *tissue)
 {
     (tissue->halos ? agree_on_stop : wait_for_legs)(tissue);
     return tissue->stop;
 }
 
-TissueStop tissue_last_stop(const Tissue *tissue)
+Stop tissue_last_stop(const Tissue *tissue)
 {
     return tissue->stop;
 }
