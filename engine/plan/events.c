@@ -16,6 +16,13 @@ typedef struct {
     NodeList logged;
 } Memory;
 
+static const Node *after_actions(Rewriter *rewriter, const Node *node, const Node *const args[MAX_ARGS])
+{
+    const Reaction *reaction = rewriter->context;
+    bool is_state = node->op == OP_STATE && node->index < reaction->values.count;
+    return is_state ? reaction->values.items[node->index] : graph_rebuild(rewriter->graph, node, args);
+}
+
 static const Node *current(Reaction *reaction, const Node *node)
 {
     return rewrite(&reaction->reading, at_present(reaction->planner, node));
@@ -35,10 +42,7 @@ static void act(Reaction *reaction, const Event *event, const Action *action)
     const Node *done = APPLY(graph, OP_AND, event->fired, APPLY(graph, OP_NOT, reaction->held[state->leaf->index]));
     *value = graph_if(graph, done, current(reaction, part_of(planner, event, action->value)), *value);
     state->is_assigned = true;
-    reaction->reading = (Rewriter){.graph = graph};
-    for (size_t i = 0; i < reaction->values.count; i++)
-        if (reaction->values.items[i] != planner->states.items[i].leaf)
-            rewrite_as(&reaction->reading, planner->states.items[i].leaf, reaction->values.items[i]);
+    reaction->reading.done = (Map){0};
 }
 
 static const Node *lasts(Graph *graph, Pair hold)
@@ -177,7 +181,8 @@ static bool find_logged(Reaction *reaction)
 bool plan_events(Planner *planner)
 {
     Graph *graph = planner->graph;
-    Reaction reaction = {.planner = planner, .values = state_leaves(planner), .reading = {.graph = graph}};
+    Reaction reaction = {.planner = planner, .values = state_leaves(planner)};
+    reaction.reading = (Rewriter){.graph = graph, .rule = after_actions, .context = &reaction};
     reaction.held = NEW_ARRAY(planner->arena, const Node *, planner->states.count);
     for (size_t i = 0; i < planner->states.count; i++)
         reaction.held[i] = graph_constant(graph, 0);
