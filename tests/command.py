@@ -9,6 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SIMRUN = os.environ.get("SIMRUN", str(ROOT / "build" / "simrun"))
+BUILD = Path(SIMRUN).parent
 DECAY = """
 equations = "time [ms]; param k = 1; state x = 1 [mV]; x' = -k*x";
 duration = 1; dt = 0.125; method = "euler";
@@ -62,3 +63,12 @@ class CommandTest(unittest.TestCase):
 
     def simrun(self, *words, status=0, says="", **options):
         return self.finish(self.start(*words, **options), status, says)
+
+    def shell(self, script, commands=BUILD, status=0, **variables):
+        """Gives both streams. `simrun` in the script is the one in the folder `commands`."""
+        env = os.environ | {name: str(value) for name, value in variables.items()}
+        env["PATH"] = f"{commands}:{env['PATH']}"
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        done = subprocess.run(["bash", "-ec", script], cwd=self.folder, env=env, text=True, timeout=300, **streams)
+        self.assertEqual(done.returncode, status, f"{script}\n{done.stdout}")
+        return done.stdout

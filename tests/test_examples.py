@@ -2,7 +2,6 @@
 
 import csv
 import math
-import re
 import statistics
 
 from command import ROOT, CommandTest, columns
@@ -204,12 +203,3 @@ class Examples(CommandTest):
         for config in configs:
             with self.subTest(config.name):
                 self.assertIn(".png", self.simrun(config, *SMALLER.get(config.stem, ())))
-
-    def test_the_manuals_examples_have_no_mistakes(self):
-        pages = "".join(path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
-        examples = re.findall(r"^```(cfg|model)\n(.*?)^```", pages, re.MULTILINE | re.DOTALL)
-        self.assertGreater(len(examples), 2)
-        for kind, text in examples:
-            with self.subTest(text):
-                times = ("duration=1", "dt=0.1") if kind == "model" else ()
-                self.simrun("check", self.write(f"example.{kind}", text), *times)

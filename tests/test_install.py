@@ -1,6 +1,5 @@
 """The installed tree and the .deb, as someone who has never seen the checkout uses them."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -8,9 +7,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from command import ROOT, SIMRUN, CommandTest, contents
+from command import BUILD, ROOT, CommandTest, contents
 
-BUILD = Path(SIMRUN).parent
 PROGRAM = """
 #include <simrun.h>
 #include <stdio.h>
@@ -33,16 +31,10 @@ target_link_libraries(program PRIVATE simrun::simrun)
 """
 
 
-class ShellTest(CommandTest):
-    def shell(self, script, **variables):
-        env = os.environ | {name: str(value) for name, value in variables.items()}
-        done = subprocess.run(["bash", "-ec", script], cwd=self.folder, env=env, text=True, capture_output=True)
-        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        return done.stdout
-
+class UserTest(CommandTest):
     def check_first_plot(self, prefix):
         script = "mkdir empty; cd empty; simrun new hodgkin_huxley > first.cfg && simrun first.cfg"
-        self.shell(script, PATH=f"{prefix}/bin:{os.environ['PATH']}")
+        self.shell(script, prefix / "bin")
         self.assertEqual((self.folder / "empty/results/first/traces.png").read_bytes()[:4], b"\x89PNG")
 
     def check_program(self, script, **variables):
@@ -51,7 +43,7 @@ class ShellTest(CommandTest):
         self.assertTrue((self.out / "traces.csv").read_text().endswith(f"1,{(7 / 8) ** 8}\n"))
 
 
-class MovedTree(ShellTest):
+class MovedTree(UserTest):
     @classmethod
     def setUpClass(cls):
         scratch = Path(tempfile.mkdtemp())
@@ -96,6 +88,11 @@ class MovedTree(ShellTest):
         for word in self.complete("simrun -") | self.complete("simrun ") - self.complete("simrun check "):
             self.assertRegex(terms, rf"[ \"]{word}\b")
 
+    def test_the_man_pages_examples_run(self):
+        page = (self.prefix / "share/man/man1/simrun.1").read_text().replace("\\(aq", "'")
+        script = "".join(re.findall(r"^\.EX\n(.*?)^\.EE", page, re.MULTILINE | re.DOTALL))
+        self.assertIn("measure.level.png", self.shell(script, self.prefix / "bin"))
+
     def complete(self, line):
         words = re.findall(r"=|[^ =]+", line) + [""] * line.endswith(" ")
         quoted = " ".join(f"'{word}'" for word in words)
@@ -104,7 +101,7 @@ class MovedTree(ShellTest):
             COMP_WORDS=({quoted}); COMP_CWORD={len(words) - 1}
             _simrun simrun '{words[-1]}' '{words[-2]}'; printf '%s\\n' "${{COMPREPLY[@]}}"
         """
-        return set(self.shell(script, PATH=f"{self.prefix}/bin:{os.environ['PATH']}").splitlines()) - {""}
+        return set(self.shell(script, self.prefix / "bin").splitlines()) - {""}
 
     def test_completion(self):
         self.write("deep water.ode", "")
@@ -126,7 +123,7 @@ class MovedTree(ShellTest):
 
 
 @unittest.skipUnless(shutil.which("dpkg-shlibdeps"), "this is not Debian or Ubuntu")
-class Debian(ShellTest):
+class Debian(UserTest):
     def test_the_package_names_what_it_needs_and_draws_a_first_plot(self):
         self.shell(f"cpack --config '{BUILD}/CPackConfig.cmake' -B . && dpkg-deb -x simrun_*.deb root")
         depends = self.shell("dpkg-deb -f simrun_*.deb Depends")
@@ -140,7 +137,7 @@ class Debian(ShellTest):
         self.check_first_plot(self.folder / "root/usr")
 
 
-class Checkout(ShellTest):
+class Checkout(UserTest):
     def test_a_program_links_the_static_library(self):
         libraries = "-lsimrun -lxml2 -lconfig -ljansson -lhdf5_serial -lOpenCL -fopenmp -lm"
         self.check_program(f"cc program.c -I'{ROOT}/engine' -L'{BUILD}' {libraries} && ./a.out")

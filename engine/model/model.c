@@ -119,6 +119,9 @@ Declaration *model_require(Arena *arena, const Model *model, DeclarationKind kin
     else if (found)
         report_error(diagnostics, where, "'%s' is %s, not %s", name, with_article(arena, declaration_noun(found->kind)),
                      with_article(arena, declaration_noun(kind)));
+    else if (kind == DECLARE_EVENT && !model_first(model, kind))
+        report_error(diagnostics, where,
+                     "the model has no event '%s'; add one, as in equations = \"event %s when ... > ...\"", name, name);
     else
         report_error(diagnostics, where, "the model has no %s '%s'%s", declaration_noun(kind), name,
                      suggestion_text(arena, &suggestion));
