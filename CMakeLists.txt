@@ -63,9 +63,10 @@ target_link_options(library PRIVATE LINKER:--version-script=${EXPORTS})
 target_link_libraries(library PRIVATE ${DEPENDENCIES} m)
 
 # The command holds the engine itself, so it starts sooner and runs from wherever it is copied.
-add_executable(simrun tools/simrun.c)
+add_executable(simrun tools/simrun.c tools/no_mpi.c)
 target_compile_options(simrun PRIVATE ${WARNINGS})
 target_link_libraries(simrun PRIVATE engine)
+include(cmake/mpi.cmake)
 
 file(GLOB EXAMPLES CONFIGURE_DEPENDS examples/*.c)
 foreach(source IN LISTS EXAMPLES)

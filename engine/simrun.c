@@ -10,6 +10,7 @@
 #include "plan/footprint.h"
 #include "run/results.h"
 #include "run/scale.h"
+#include "run/spread.h"
 #include "run/verify.h"
 
 #include <locale.h>
@@ -22,6 +23,7 @@ struct Simrun {
     Diagnostics diagnostics;
     Text output;
     bool interrupted;
+    const char *checkpoint; // to go on from, or NULL
     locale_t plain_locale;
     locale_t callers_locale;
 };
@@ -37,6 +39,7 @@ static void clear(Simrun *simrun)
     simrun->diagnostics = diagnostics_new(&simrun->arena);
     simrun->output = text_new(&simrun->arena);
     simrun->interrupted = false;
+    simrun->checkpoint = NULL;
 }
 
 Simrun *simrun_new(void)
@@ -78,10 +81,13 @@ static void begin(Simrun *simrun)
 static SimrunStatus end(Simrun *simrun)
 {
     uselocale(simrun->callers_locale);
-    if (simrun->interrupted) {
+    if (simrun->interrupted)
         text_add(&simrun->diagnostics.messages, "simrun: interrupted; any earlier results are as they were\n");
+    if (simrun->checkpoint)
+        text_printf(&simrun->diagnostics.messages, "simrun: the same command goes on from the checkpoint '%s'\n",
+                    simrun->checkpoint);
+    if (simrun->interrupted)
         return SIMRUN_INTERRUPTED;
-    }
     return simrun->diagnostics.mistakes ? SIMRUN_BAD_INPUT : simrun->diagnostics.failures ? SIMRUN_FAILED : SIMRUN_OK;
 }
 
@@ -108,15 +114,29 @@ static Destination destination_of(SimrunOptions options)
 SimrunStatus simrun_run(Simrun *simrun, SimrunInput input, SimrunOptions options)
 {
     begin(simrun);
+    Arena *arena = &simrun->arena;
+    const SimrunRanks *given = options.ranks;
+    Team *ranks = given && given->size > 1 ? team_new(arena, (Transport){given->rank, given->size, given->local_rank,
+                                                                         given->context, given->send, given->receive})
+                                           : NULL;
     double start = seconds_now();
-    Driver driver = {.arena = &simrun->arena, .diagnostics = &simrun->diagnostics, .plan = plan_of(simrun, input)};
-    if (!driver.plan)
-        return end(simrun);
+    Driver driver = {.arena = arena, .diagnostics = &simrun->diagnostics, .plan = plan_of(simrun, input)};
     driver.report.seconds[PHASE_SETUP] = seconds_now() - start;
-    if (!options.folder)
-        options.folder = default_folder(&simrun->arena, driver.plan->experiment->name, overrides_of(input));
-    run_to_folder(&driver, destination_of(options), &simrun->output);
-    simrun->interrupted = driver.interrupted;
+    Destination destination = destination_of(options);
+    destination.ranks = ranks;
+    bool stored = false;
+    if (driver.plan && team_rank(ranks) > 0) {
+        serve_ranks(&driver, ranks, destination.listener);
+        driver_close(&driver);
+    } else if (driver.plan) {
+        if (!options.folder)
+            destination.folder = default_folder(arena, driver.plan->experiment->name, overrides_of(input));
+        stored = run_to_folder(&driver, destination, &simrun->output);
+        simrun->interrupted = driver.interrupted && !stored;
+        simrun->checkpoint = driver.checkpoint;
+    }
+    if (ranks)
+        part_ranks(ranks, stored || simrun->interrupted, arena, &simrun->diagnostics);
     return end(simrun);
 }
 

@@ -26,6 +26,18 @@ typedef struct {
     size_t override_count;
 } SimrunInput;
 
+// The processes that share a run, as MPI starts them. Each calls simrun_run with the same input. Rank 0 writes the
+// results and gets the output, the messages and the status.
+typedef struct {
+    int rank;
+    int size;
+    int local_rank; // among those on its machine
+    void *context;
+    // Neither waits. Bytes come from malloc and pass to the receiver; those from one rank to another keep their order.
+    void (*send)(void *context, int to, int tag, void *bytes, size_t size);
+    void *(*receive)(void *context, int *from, int *tag, size_t *size); // NULL if nothing has come
+} SimrunRanks;
+
 // All zero gives the command's defaults.
 typedef struct {
     const char *folder; // NULL for results/<name>
@@ -34,6 +46,7 @@ typedef struct {
     // Called about ten times a second while the device works. Giving false interrupts the run.
     bool (*progress)(void *context, double fraction, double seconds_left);
     void *context;
+    const SimrunRanks *ranks; // NULL for a process by itself
 } SimrunOptions;
 
 const char *simrun_version(void);

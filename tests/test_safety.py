@@ -40,8 +40,10 @@ class EarlierResults(CommandTest):
         for number in (signal.SIGINT, signal.SIGTERM):
             process = self.start_endless_run()
             process.send_signal(number)
-            self.finish(process, status=130, says="interrupted")
-            self.assertEqual(contents(self.out), self.earlier)
+            self.finish(process, status=130, says="goes on from the checkpoint")
+            now = contents(self.out)
+            now["state.h5"] = now.pop("state.earlier.h5")
+            self.assertEqual(now | {".simrun-files": b""}, self.earlier | {".simrun-files": b""})
 
     def test_a_folder_in_use_is_refused_and_a_crash_frees_it(self):
         process = self.start_endless_run()

@@ -1,11 +1,14 @@
 // The simrun command: arguments, signals and the progress line, over engine/simrun.h.
 #include "simrun.h"
 
+#include "ranks.h"
+
 #include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 static const char USAGE[] =
@@ -36,16 +39,20 @@ typedef struct {
 
 static volatile sig_atomic_t stop_asked;
 
+// A later Ctrl-C ends the process at once. One that follows closely is the same request, passed on by two launchers.
 static void ask_to_stop(int signal_number)
 {
-    (void)signal_number;
+    static volatile time_t first_asked;
+    if (!stop_asked)
+        first_asked = time(NULL);
     stop_asked = 1;
+    if (signal_number == SIGINT && time(NULL) - first_asked > 1)
+        _exit(SIMRUN_INTERRUPTED);
 }
 
-// A second signal ends the process at once.
 static void catch_signals(void)
 {
-    struct sigaction action = {.sa_handler = ask_to_stop, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    struct sigaction action = {.sa_handler = ask_to_stop, .sa_flags = SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
     signal(SIGXFSZ, SIG_IGN);
@@ -92,6 +99,11 @@ static SimrunStatus run_file(Simrun *simrun, Command *command, const char *verb,
 static SimrunStatus dispatch(Simrun *simrun, Command *command, char *const *words, int count)
 {
     const char *verb = words[0];
+    static const char *const lone_verbs[] = {"models", "devices", "new",   "plot",  "convert",
+                                             "check",  "kernel",  "scale", "verify"};
+    for (size_t i = 0; command->options.ranks->rank > 0 && i < sizeof lone_verbs / sizeof *lone_verbs; i++)
+        if (is(verb, lone_verbs[i]))
+            return SIMRUN_OK;
     if (is(verb, "models") || is(verb, "devices"))
         return count > 1 ? misused("nothing goes after ", verb)
                          : (is(verb, "models") ? simrun_list_models : simrun_list_devices)(simrun);
@@ -154,10 +166,16 @@ int main(int argc, char **argv)
 {
     // PoCL would compile each kernel a second time for its launch size, which gains nothing here.
     setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
+    SimrunRanks ranks = {0};
+    if (!ranks_begin(argv, &ranks))
+        return SIMRUN_FAILED;
+    // Rank 0 speaks for all.
+    if (ranks.rank > 0)
+        stdout = stderr = fopen("/dev/null", "we");
     Simrun *simrun = simrun_new();
     if (!simrun)
         return SIMRUN_FAILED;
-    Command command = {.options = {.progress = show_progress, .context = &command}};
+    Command command = {.options = {.progress = show_progress, .context = &command, .ranks = &ranks}};
     SimrunStatus status = follow_arguments(simrun, &command, argc, argv);
     fputs(command.shows_progress ? "\r\033[K" : "", stderr);
     if (!command.quiet && (fputs(simrun_output(simrun), stdout) == EOF || fflush(stdout) != 0)) {
@@ -166,5 +184,6 @@ int main(int argc, char **argv)
     }
     fputs(simrun_messages(simrun), stderr);
     simrun_free(simrun);
+    ranks_end(&ranks);
     return (int)status;
 }

@@ -14,6 +14,7 @@ typedef struct {
     bool divides_exactly; // if asked to
     bool shares_host_memory;
     bool has_warp_shuffles; // through inline PTX
+    bool is_narrowed;       // to fewer compute units than it has
     int compute_units;
     int max_group;
     double clock_hertz;

@@ -29,6 +29,11 @@ Device *device_open(Arena *arena, const DeviceInfo *info, bool times_launches, D
 {
     Device *device = NEW(arena, Device);
     *device = (Device){.arena = arena, .diagnostics = diagnostics, .info = info, .id = info->id};
+    const cl_device_partition_property fewer[] = {CL_DEVICE_PARTITION_BY_COUNTS, info->compute_units,
+                                                  CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0};
+    cl_device_id part = NULL;
+    if (info->is_narrowed && clCreateSubDevices(device->id, fewer, 1, &part, NULL) == CL_SUCCESS)
+        device->id = part;
     cl_int status = CL_SUCCESS;
     device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &status);
     if (status == CL_SUCCESS)
@@ -54,6 +59,8 @@ void device_close(Device *device)
         clReleaseProgram(device->program);
     if (device->context)
         clReleaseContext(device->context);
+    if (device->id != device->info->id)
+        clReleaseDevice(device->id);
 }
 
 static bool build(Device *device, cl_program program, const char *options)

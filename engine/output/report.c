@@ -34,15 +34,30 @@ const char *duration_text(Arena *arena, double seconds)
     return arena_printf(arena, seconds < 10 ? "%.2f s" : "%.0f s", seconds);
 }
 
+// Each name once.
+static const char *device_names(Arena *arena, const Report *report)
+{
+    Text names = text_new(arena);
+    FOR_EACH(stint, report->stints) {
+        const Stint *first = report->stints.items;
+        while (!same_text(first->device, stint->device))
+            first++;
+        if (first == stint)
+            text_printf(&names, "%s%s", names.length ? " + " : "", stint->device);
+    }
+    return names.length ? names.chars : report->device;
+}
+
 void report_write_json(FILE *file, const Report *report)
 {
+    Arena scratch = {0};
     json_t *seconds = json_object();
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         json_object_set_new(seconds, phase_name(phase), json_real(report->seconds[phase]));
     json_t *root = json_pack(
-        "{s:s, s:s, s:I, s:I, s:I, s:I, s:o}", "version", SIMRUN_VERSION, "device", report->device, "elements",
-        (json_int_t)report->elements, "steps", (json_int_t)(report->steps - report->earlier_steps), "launches",
-        (json_int_t)report->launches, "readbacks", (json_int_t)report->readbacks, "seconds", seconds);
+        "{s:s, s:s, s:I, s:I, s:I, s:I, s:o}", "version", SIMRUN_VERSION, "device", device_names(&scratch, report),
+        "elements", (json_int_t)report->elements, "steps", (json_int_t)(report->steps - report->earlier_steps),
+        "launches", (json_int_t)report->launches, "readbacks", (json_int_t)report->readbacks, "seconds", seconds);
     if (report->synapses)
         json_object_set_new(root, "synapses", json_integer(report->synapses));
     json_t *work = json_array();
@@ -54,6 +69,7 @@ void report_write_json(FILE *file, const Report *report)
     json_dumpf(root, file, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     fputc('\n', file);
     json_decref(root);
+    arena_free(&scratch);
 }
 
 void report_describe(Text *out, const Report *report)
@@ -61,7 +77,12 @@ void report_describe(Text *out, const Report *report)
     const double *seconds = report->seconds;
     if (report->is_resumed)
         text_printf(out, "resumed from a checkpoint, with %.0f%% done\n", 100 * report->earlier_share);
-    text_printf(out, "device  %s\ntime    build %s, loop %s (%.2g element-steps/s), readback %s\n", report->device,
+    int last_rank = 0;
+    FOR_EACH(stint, report->stints)
+        last_rank = stint->rank > last_rank ? stint->rank : last_rank;
+    text_printf(out, "device  %s%s\ntime    build %s, loop %s (%.2g element-steps/s), readback %s\n",
+                device_names(out->arena, report),
+                last_rank ? arena_printf(out->arena, ", on ranks 0 to %d", last_rank) : "",
                 duration_text(out->arena, seconds[PHASE_BUILD]), duration_text(out->arena, seconds[PHASE_LOOP]),
                 element_steps_per_second(report), duration_text(out->arena, seconds[PHASE_READBACK]));
 }

@@ -35,8 +35,7 @@ struct Checkpoints {
     bool has_moved_journal;
 };
 
-// Of all that decides the results, which the devices and the interval do not.
-static uint64_t fingerprint(const Plan *plan)
+uint64_t run_fingerprint(const Plan *plan)
 {
     Arena arena = {0};
     Experiment *plain = experiment_copy(&arena, plan->experiment);
@@ -63,7 +62,7 @@ Checkpoints *checkpoints_new(Arena *arena, const Plan *plan, ResultFolder *folde
                                  diagnostics,
                                  folder,
                                  plan->experiment->checkpoint_seconds,
-                                 fingerprint(plan),
+                                 run_fingerprint(plan),
                                  .written_at = seconds_now()};
     checkpoints->journal_name = arena_printf(arena, "state.%016llx.journal", (unsigned long long)checkpoints->run);
     checkpoints->journal = journal_new(arena, folder_drafts(folder), checkpoints->journal_name);

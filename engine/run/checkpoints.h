@@ -14,6 +14,8 @@ typedef struct {
     int64_t steps;
 } Checkpoint;
 
+// Of all that decides the results, which the devices and the interval do not.
+uint64_t run_fingerprint(const Plan *plan);
 // NULL where the experiment wants none.
 Checkpoints *checkpoints_new(Arena *arena, const Plan *plan, ResultFolder *folder, Diagnostics *diagnostics);
 Journal *checkpoints_journal(const Checkpoints *checkpoints);

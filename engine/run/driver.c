@@ -49,6 +49,11 @@ bool driver_has_finished(const Driver *driver)
     return driver_has_ended(driver) || loop_has_reached(driver->loop, driver->plan->experiment->duration);
 }
 
+double driver_done(const Driver *driver)
+{
+    return driver->loop->done;
+}
+
 // The synapses are made first, since how many there are and their delays shape the kernel.
 static bool wire(Driver *driver, Share share)
 {

@@ -51,6 +51,7 @@ typedef struct {
     double *peak_frequencies; // by population, signal and element of the part, once a measure needs them
     bool turned_stiff;
     bool interrupted;
+    const char *checkpoint; // the file that a run which has not ended can go on from, or NULL
     Report report;
 } Driver;
 
@@ -73,6 +74,8 @@ bool driver_has_parts(const Driver *driver);
 // By a failure.
 bool driver_has_ended(const Driver *driver);
 bool driver_has_finished(const Driver *driver);
+// About what share of the part.
+double driver_done(const Driver *driver);
 // Adds the time since `*mark` to a phase, and moves the mark.
 void driver_charge(Driver *driver, Phase phase, double *mark);
 bool driver_out_of_memory(Driver *driver);

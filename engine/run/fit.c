@@ -14,6 +14,11 @@ int64_t part_unit(const Plan *plan)
     return population->reductions.count ? population->population->count : coupled_count(population->population);
 }
 
+int most_ranks(const Plan *plan)
+{
+    return plan->network ? (int)MIN(plan->experiment->populations.items[0].count / PLACE_BLOCK, INT32_MAX) : 1;
+}
+
 Share choose_share(Driver *driver)
 {
     if (is_grid(driver->plan->experiment))

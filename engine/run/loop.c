@@ -125,6 +125,8 @@ bool flush_events(Loop *loop)
 {
     Driver *driver = loop->driver;
     EventLog *log = driver->schedule->log;
+    if (!logs_events(driver))
+        return true;
     if (!fetch_events(loop) || !(event_log_join(log) || driver_out_of_memory(driver)))
         return false;
     double mark = seconds_now();
@@ -244,5 +246,5 @@ bool loop_flush(Loop *loop)
 {
     const Driver *driver = loop->driver;
     return write_traces(loop) && (!driver->tissue || driver_has_ended(driver) || hand_on_frames(loop)) &&
-           (!logs_events(driver) || flush_events(loop));
+           flush_events(loop);
 }

@@ -5,8 +5,8 @@
 #include "output/gnuplot.h"
 #include "output/tables.h"
 #include "plan/footprint.h"
-#include "run/course.h"
 #include "run/plots.h"
+#include "run/spread.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -183,8 +183,10 @@ static bool run_and_store(Results *results, double start, Text *summary)
     if (!prepare(results))
         return false;
     Checkpoints *checkpoints = checkpoints_new(driver->arena, driver->plan, results->folder, driver->diagnostics);
-    const PopulationPlan *all = driver->plan->populations.items;
-    if (!driver_open(driver) || !driver_run_range(driver, listener, (Part){all, 0, all->elements}, checkpoints))
+    bool ran = run_spread(driver, results->destination.ranks, listener, checkpoints);
+    if (!ran && checkpoints_exist(checkpoints))
+        driver->checkpoint = path_join(driver->arena, results->destination.folder, "state.h5");
+    if (!ran)
         return false;
 
     double mark = seconds_now();

@@ -9,6 +9,7 @@ typedef struct {
     bool plot;
     bool show;
     Listener listener; // only its progress is used
+    Team *ranks;       // or NULL
 } Destination;
 
 // `driver` is not yet open. True if results were stored, which they are even when some elements failed.

@@ -32,7 +32,7 @@ static int native_width(const DeviceInfo *device, Precision precision)
 }
 
 // Of a fixed step, or of a try under error control.
-static double step_cost(const PopulationPlan *population, Method method)
+double step_cost(const PopulationPlan *population, Method method)
 {
     const Stage *stages = population->stages;
     double events = stage_cost(&stages[STAGE_REACT]) + DRAW_COST * (double)population->draws.count;

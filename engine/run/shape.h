@@ -17,6 +17,7 @@ typedef struct {
 } Tuning;
 
 KernelShape choose_shape(const Plan *plan, Method method, const DeviceInfo *device, Tuning tuning);
+double step_cost(const PopulationPlan *population, Method method);
 // On the slow side, since it sizes the launches made before any has been timed.
 double guess_step_seconds(const Plan *plan, Method method, int64_t elements, const DeviceInfo *device);
 // The stiff method costs a second program, which a few elements repay only over many steps.

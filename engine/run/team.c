@@ -127,6 +127,11 @@ int team_size(const Team *team)
     return team ? team->size : 1;
 }
 
+int team_whole_size(const Team *team)
+{
+    return team->transport.size;
+}
+
 int team_local_rank(const Team *team)
 {
     return team ? team->transport.local_rank : 0;
@@ -147,7 +152,7 @@ void team_send(Team *team, int to, Letter letter)
         team->transport.send(team->transport.context, to, letter.kind, letter.bytes, letter.size);
 }
 
-static Letter letter_of(const void *bytes, size_t size, int kind)
+Letter letter_of(const void *bytes, size_t size, int kind)
 {
     Letter letter = {malloc(size + 1), size, kind};
     if (letter.bytes && size)

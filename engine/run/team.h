@@ -24,6 +24,9 @@ typedef struct {
     void *(*receive)(void *context, int *from, int *kind, size_t *size); // NULL if nothing has come
 } Transport;
 
+// A copy, with no bytes if the host has no memory. Sending such a letter breaks the team.
+Letter letter_of(const void *bytes, size_t size, int kind);
+
 Team *team_new(Arena *arena, Transport transport);
 // A member for each of so many threads of this process.
 Team **teams_of_threads(Arena *arena, int size);
@@ -32,6 +35,8 @@ void team_narrow(Team *team, int size);
 
 int team_rank(const Team *team);
 int team_size(const Team *team);
+// Before any narrowing.
+int team_whole_size(const Team *team);
 int team_local_rank(const Team *team);
 bool team_ok(const Team *team);
 

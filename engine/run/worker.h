@@ -1,0 +1,43 @@
+// One device that takes pieces of a run from a queue, which rank 0 of its team keeps, and the letters between them.
+#pragma once
+
+#include "run/balance.h"
+#include "run/driver.h"
+
+typedef enum {
+    // To a worker:
+    LETTER_OPEN = 1,
+    LETTER_WORK,  // a Snapshot
+    LETTER_ORDER, // an Order
+    LETTER_RECEIPT,
+    // From one:
+    LETTER_HELLO, // a Hello
+    LETTER_READY, // this and the next three hold a Standing
+    LETTER_PROGRESS,
+    LETTER_STOPPED,
+    LETTER_FINISHED,
+    LETTER_BATCH, // this and the next are answered by a receipt
+    LETTER_SAVED, // a Snapshot
+    LETTER_INTERRUPTED,
+} LetterKind;
+
+enum { DEVICE_NAME_CHARS = 256 };
+
+typedef struct {
+    char name[DEVICE_NAME_CHARS];
+    Pace pace;
+    int grade;     // a card of its own, a built-in GPU or a CPU: 2, 1 or 0
+    bool is_spare; // a lower rank has the same GPU, and two would only take turns at it
+} Hello;
+
+typedef struct {
+    int64_t capacity; // the most elements in a piece
+    double done;
+    bool turned_stiff;
+    Report report; // only its numbers
+} Standing;
+
+// Until rank 0 leaves or the device fails. The driver has its device chosen, and is left open. With `replans` it
+// makes a plan of its own, which threads must.
+void serve_queue(Driver *driver, Team *team, Listener listener, Hello hello, bool replans);
+Hello hello_of(const Plan *plan, const DeviceInfo *device, bool is_spare);

@@ -1,0 +1,140 @@
+"""A run that is stopped or killed goes on from its checkpoint, and ends with the bytes of an unbroken one."""
+
+import os
+import random
+import resource
+import shutil
+import signal
+import subprocess
+import time
+
+from command import ROOT, CommandTest, columns, contents
+from systems import CELLS, CONTROLLED, NETWORK, TISSUE, differing, report
+
+KILLS = int(os.environ.get("SIMRUN_TEST_KILLS", "26"))  # for each system
+OFTEN = ("run.cfg", "checkpoint=0.001", "--no-plot", "--out", "out")
+# Stopped with half its elements finished. A later release must go on from it.
+STORED = ROOT / "tests/stored/checkpoint"
+
+
+class Checkpoints(CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.out = self.folder / "out"
+
+    def run_whole(self, text):
+        self.write("run.cfg", text)
+        self.simrun("run.cfg", "--no-plot", "--out", "whole")
+
+    def stop_after_a_checkpoint(self, *words, number=signal.SIGKILL):
+        state = self.out / "state.h5"
+        before = state.exists() and state.stat().st_mtime_ns
+        process = self.start(*OFTEN, *words)
+        while not state.exists() or state.stat().st_mtime_ns == before:
+            self.assertIsNone(process.poll())
+            time.sleep(0.002)
+        process.send_signal(number)
+        return process.communicate()[1]
+
+    def check_kills(self, text):
+        self.run_whole(text)
+        chance = random.Random(8)
+        started = time.monotonic()
+        self.stop_after_a_checkpoint()
+        patience = time.monotonic() - started + 0.2
+        kills = resumed = 0
+        while kills < KILLS or self.out.exists():
+            process = self.start(*OFTEN)
+            try:
+                process.wait(chance.uniform(0.2, 1) * patience if kills < KILLS else None)
+            except subprocess.TimeoutExpired:
+                process.send_signal(chance.choice([signal.SIGKILL] * 3 + [signal.SIGINT, signal.SIGTERM]))
+            output, messages = process.communicate()
+            self.assertNotIn("warning", messages)
+            self.assertIn(process.returncode, (0, 130, -signal.SIGKILL, -signal.SIGINT, -signal.SIGTERM), messages)
+            kills += process.returncode != 0
+            if process.returncode == 0:
+                self.assertEqual(differing(self.out, self.folder / "whole"), [])
+                resumed += "resumed" in output and report(self.out)["steps"] < report(self.folder / "whole")["steps"]
+                shutil.rmtree(self.out)
+        self.assertGreater(resumed, 0)
+
+    def test_independent_elements(self):
+        self.check_kills(CELLS)
+
+    def test_error_control(self):
+        self.check_kills(CONTROLLED)
+
+    def test_tissue(self):
+        self.check_kills(TISSUE)
+
+    def test_a_network(self):
+        self.check_kills(NETWORK)
+
+    def test_a_changed_run_begins_at_the_start(self):
+        self.write("a.csv", "0,1\n1,1\n")
+        self.write("run.cfg", CELLS.replace("param a = 1;", "param a = 1; table f = 'a.csv';"))
+        self.stop_after_a_checkpoint()
+        for change in ("seed=2", "set.w=1", "duration=1400", "record.every=1", "precision=single"):
+            self.assertIn("other settings or files", self.stop_after_a_checkpoint(change, number=signal.SIGINT))
+        self.assertNotIn("warning", self.stop_after_a_checkpoint(change, "device=cpu", number=signal.SIGINT))
+        self.write("a.csv", "0,1\n1,2\n")
+        self.assertNotIn("resumed", self.simrun(*OFTEN, change, says="other settings or files"))
+
+    def test_damage_is_named_and_never_used(self):
+        self.run_whole(CELLS.replace("duration = 1500", "duration = 600"))
+        self.stop_after_a_checkpoint()
+        shutil.rmtree(self.out / ".simrun-drafts")
+        kept = contents(self.out)
+        (journal,) = (name for name in kept if name.endswith(".journal"))
+        state = kept["state.h5"]
+        half = len(state) // 2
+        for name, damaged in (
+            ("state.h5", b""),
+            ("state.h5", state[:half]),
+            ("state.h5", state[:-8]),
+            ("state.h5", state[:half] + bytes([state[half] ^ 1]) + state[half + 1 :]),
+            ("state.h5", state[:60] + bytes(40) + state[100:]),
+            (journal, b""),
+            (journal, kept[journal][:300] + b"?" + kept[journal][301:]),
+        ):
+            for other, bytes_ in (kept | {name: damaged}).items():
+                (self.out / other).write_bytes(bytes_)
+            process = self.start("run.cfg", "--no-plot", "--out", "out")
+            output, messages = process.communicate()
+            self.assertRegex(messages, f"{name}'.* is damaged")
+            self.assertNotIn("resumed", output)
+            self.assertEqual(differing(self.out, self.folder / "whole"), [])
+            shutil.rmtree(self.out)
+            self.out.mkdir()
+
+    def test_a_full_disk_leaves_the_last_good_one(self):
+        self.run_whole(CELLS)
+        self.stop_after_a_checkpoint()
+        good = (self.out / "state.h5").read_bytes()
+        limit = (len(good) // 2,) * 2
+        self.simrun(*OFTEN, status=1, says="File too large", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
+        self.assertEqual((self.out / "state.h5").read_bytes(), good)
+        self.assertIn("resumed", self.simrun(*OFTEN))
+        self.assertEqual(differing(self.out, self.folder / "whole"), [])
+
+    def test_spectra_and_hdf5_after_a_checkpoint(self):
+        text = CONTROLLED.replace('height = "mean(z)"', 'pitch = "peak_frequency(z)"').replace("1500", "400")
+        self.run_whole(text + 'spectrum = ["z"]; format = "hdf5";')
+        self.stop_after_a_checkpoint()
+        self.assertIn("resumed", self.simrun(*OFTEN))
+        self.assertEqual(differing(self.out, self.folder / "whole"), [])
+
+    def test_false_leaves_no_state(self):
+        self.simrun("decay.cfg", "--no-plot", "--out", "out")
+        self.assertIn("state.h5", contents(self.out))
+        self.simrun("decay.cfg", "checkpoint=false", "--no-plot", "--out", "out")
+        self.assertNotIn("state.h5", contents(self.out))
+        self.simrun("decay.cfg", "checkpoint=0", status=2, says="'checkpoint'")
+
+    def test_a_stored_checkpoint_goes_on(self):
+        shutil.copytree(STORED, self.out)
+        self.assertIn("resumed", self.simrun(STORED.with_suffix(".cfg"), "--no-plot", "--out", "out"))
+        traces = columns(self.out / "traces.csv")
+        self.assertEqual([float(x) for x in traces["x[1]"]], [2 * float(t) for t in traces["t"]])
+        self.assertEqual(traces["t"][-1], "2e7")
