@@ -113,7 +113,9 @@ class Checkpoints(CommandTest):
         self.stop_after_a_checkpoint()
         good = (self.out / "state.h5").read_bytes()
         limit = (len(good) // 2,) * 2
-        self.simrun(*OFTEN, status=1, says="File too large", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
+        self.simrun(
+            *OFTEN, status=1, says="File too large", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit)
+        )
         self.assertEqual((self.out / "state.h5").read_bytes(), good)
         self.assertIn("resumed", self.simrun(*OFTEN))
         self.assertEqual(differing(self.out, self.folder / "whole"), [])

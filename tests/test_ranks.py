@@ -10,7 +10,19 @@ from command import SIMRUN, CommandTest
 from systems import CELLS, CONTROLLED, NETWORK, TISSUE, differing, report
 
 # All ranks are on this machine, so they need no network.
-MPIRUN = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--mca", "pml", "ob1", "--mca", "btl", "self,vader")
+MPIRUN = (
+    "mpirun",
+    "--allow-run-as-root",
+    "--oversubscribe",
+    "--bind-to",
+    "none",
+    "--mca",
+    "pml",
+    "ob1",
+    "--mca",
+    "btl",
+    "self,vader",
+)
 TWO_CPUS = {"POCL_DEVICES": "pthread pthread"}
 
 
@@ -21,7 +33,14 @@ class Ranks(CommandTest):
         self.words = ["run.cfg", "device=cpu", "--no-plot"]
 
     def launch(self, *programs):
-        process = subprocess.Popen([*MPIRUN, *map(str, programs)], cwd=self.folder, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE, stdin=subprocess.DEVNULL)
+        process = subprocess.Popen(
+            [*MPIRUN, *map(str, programs)],
+            cwd=self.folder,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            stdin=subprocess.DEVNULL,
+        )
         self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.terminate)
         return process
@@ -74,7 +93,9 @@ class Ranks(CommandTest):
         while not state.exists() or state.stat().st_mtime_ns == before:
             self.assertIsNone(process.poll())
             time.sleep(0.002)
-        children = subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True, text=True, check=True).stdout.split()
+        children = subprocess.run(
+            ["pgrep", "-P", str(process.pid)], capture_output=True, text=True, check=True
+        ).stdout.split()
         os.kill(int(children[-1]), signal.SIGTERM)
         self.finish(process, 130, "goes on from the checkpoint")
 

@@ -41,13 +41,18 @@ static bool analyses(const Plan *plan)
     return has_peaks(plan) || plan->experiment->populations.items[0].spectrum.count;
 }
 
+typedef struct {
+    char device[DEVICE_NAME_CHARS];
+    Share share;
+} Member;
+
 // The ranks of a team keep no ledger, but for rank 0.
 typedef struct {
     Driver *driver;
     Listener listener;
     Ledger *ledger;
     Piece *piece;
-    const char **devices; // by rank
+    const Member *members; // by rank
     bool failed;
 } Course;
 
@@ -80,8 +85,9 @@ static Order watch(void *context, double done)
 
 static void credit(const Course *course, double done)
 {
-    for (int rank = 0; course->devices && rank < team_size(course->driver->team); rank++)
-        ledger_credit(course->ledger, course->piece, course->devices[rank], rank, done);
+    for (int rank = 0; course->members && rank < team_size(course->driver->team); rank++)
+        ledger_credit(course->ledger, course->piece, course->members[rank].device, rank,
+                      course->driver->team ? &course->members[rank].share : NULL, done);
 }
 
 static bool keep(void *context, Snapshot *snapshot, Order order)
@@ -99,14 +105,14 @@ static bool keep(void *context, Snapshot *snapshot, Order order)
     return !course->failed && order <= ORDER_SAVE;
 }
 
-static const char **device_names(Driver *driver)
+static const Member *gather_members(Driver *driver)
 {
-    Letter all = team_gather(driver->team, driver->info->name, strlen(driver->info->name) + 1, false);
-    const char **names = all.size ? NEW_ARRAY(driver->arena, const char *, (size_t)team_size(driver->team)) : NULL;
-    for (size_t at = 0, rank = 0; at < all.size; at += strlen(names[rank++]) + 1)
-        names[rank] = arena_printf(driver->arena, "%s", (const char *)all.bytes + at);
+    Member own = {.share = driver->schedule->share};
+    snprintf(own.device, sizeof own.device, "%s", driver->info->name);
+    Letter all = team_gather(driver->team, &own, sizeof own, false);
+    const Member *members = all.size ? memcpy(arena_alloc(driver->arena, all.size, 1), all.bytes, all.size) : NULL;
     free(all.bytes);
-    return names;
+    return members;
 }
 
 // Rank 0 tells the others which elements are next, and none once there are none.
@@ -167,7 +173,7 @@ bool conclude(Ledger *ledger)
 
 bool driver_run_range(Driver *driver, Listener listener, Part range, Checkpoints *checkpoints)
 {
-    Course course = {driver, listener, .devices = device_names(driver)};
+    Course course = {driver, listener, .members = gather_members(driver)};
     if (team_rank(driver->team) > 0)
         return run_pieces(&course) && analyse(driver, listener);
     course.ledger = ledger_new(driver, listener, range, checkpoints);

@@ -4,6 +4,8 @@
 #include "config/experiment.h"
 #include "device/catalogue.h"
 
+enum { DEVICE_NAME_CHARS = 256 };
+
 // The best first, or none once the reason is reported. With `alike`, a choice such as "gpu" also gives the devices
 // that are as good as its best, for ranks to take in turn.
 DeviceList devices_for(Arena *arena, const Experiment *experiment, bool alike, Diagnostics *diagnostics);

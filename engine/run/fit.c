@@ -14,9 +14,10 @@ int64_t part_unit(const Plan *plan)
     return population->reductions.count ? population->population->count : coupled_count(population->population);
 }
 
-int most_ranks(const Plan *plan)
+int useful_ranks(const Plan *plan, int ranks)
 {
-    return plan->network ? (int)MIN(plan->experiment->populations.items[0].count / PLACE_BLOCK, INT32_MAX) : 1;
+    return plan->network ? (int)MIN(plan->experiment->populations.items[0].count / PLACE_BLOCK, ranks)
+                         : tissue_ranks(plan, ranks);
 }
 
 Share choose_share(Driver *driver)

@@ -8,8 +8,8 @@
 int64_t part_unit(const Plan *plan);
 // Whether the device has room for one of those, as far as can be told before wiring.
 bool unit_fits(const Plan *plan, const DeviceInfo *device);
-// That can divide a copy.
-int most_ranks(const Plan *plan);
+// How many of these can divide a copy.
+int useful_ranks(const Plan *plan, int ranks);
 // These need the driver's device chosen, and the last two a network's wires.
 Share choose_share(Driver *driver);
 int64_t part_elements(const Driver *driver, KernelShape shape);

@@ -158,19 +158,27 @@ void ledger_finish(Ledger *ledger, Piece *piece)
     ledger->pieces.count = kept;
 }
 
-void ledger_credit(Ledger *ledger, const Piece *piece, const char *device, int rank, double done)
+// A network's populations are padded.
+static int64_t cells_before(const Experiment *experiment, int64_t place)
+{
+    int64_t places = experiment->populations.items[0].count;
+    int64_t cells = is_network(experiment) ? 0 : place;
+    EACH_MEMBER(member, experiment)
+        cells += place / places * member->count + MIN(MAX(place % places - member->first_place, 0), member->count);
+    return cells;
+}
+
+void ledger_credit(Ledger *ledger, const Piece *piece, const char *device, int rank, const Share *own, double done)
 {
     Driver *driver = ledger->driver;
+    const Experiment *experiment = driver->plan->experiment;
     SnapshotPlace place = piece->snapshot->place;
-    double duration = driver->plan->experiment->duration;
-    Stint stint = {device, rank, place.first, place.count, place.done * duration, done * duration};
-    if (driver->plan->network) {
-        int64_t places = driver->plan->experiment->populations.items[0].count;
-        int64_t cells = run_elements(driver->plan->experiment) / driver->plan->experiment->copies;
-        stint.first = place.first / places * cells;
-        stint.count = place.count / places * cells;
-    }
-    report_add_stint(driver->arena, &driver->report, stint);
+    int64_t start = place.first + (own ? own->first : 0);
+    int64_t first = cells_before(experiment, start);
+    int64_t end = cells_before(experiment, start + (own ? own->count : place.count));
+    report_add_stint(
+        driver->arena, &driver->report,
+        (Stint){device, rank, first, end - first, place.done * experiment->duration, done * experiment->duration});
 }
 
 double ledger_done(const Ledger *ledger)

@@ -43,8 +43,8 @@ bool ledger_update(Ledger *ledger, Piece *piece, Snapshot *snapshot);
 // Returns it as it was last saved.
 void ledger_release(Piece *piece);
 void ledger_finish(Ledger *ledger, Piece *piece);
-// For run.json: a device has taken the piece this far since it was last saved.
-void ledger_credit(Ledger *ledger, const Piece *piece, const char *device, int rank, double done);
+// For run.json: a device has taken the piece this far since it was last saved. `own` is its share, or NULL for all.
+void ledger_credit(Ledger *ledger, const Piece *piece, const char *device, int rank, const Share *own, double done);
 
 double ledger_done(const Ledger *ledger);
 // Shows the progress, and gives the order for every piece: to save for a checkpoint, or to stop.

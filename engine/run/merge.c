@@ -46,7 +46,7 @@ static const ElementChoice *choice_of(const Experiment *experiment, const char *
     return NULL;
 }
 
-// Each element has a batch that starts at the table's first row.
+// Each element has a batch that starts at the table's first row. Plots keep the list beyond the merger.
 static void widen(Merger *merger, size_t index)
 {
     Column *column = &merger->whole.columns.items[index];
@@ -66,11 +66,13 @@ static void widen(Merger *merger, size_t index)
             PUSH(&merger->arena, all, own->elements[i]);
     }
     qsort(all.items, all.count, sizeof *all.items, by_value);
-    column->elements = all.items;
+
     column->width = 0;
     FOR_EACH(element, all)
         if (!column->width || *element != all.items[column->width - 1])
             all.items[column->width++] = *element;
+    column->elements =
+        memcpy(NEW_ARRAY(merger->driver->arena, int64_t, column->width), all.items, column->width * sizeof *all.items);
 }
 
 static size_t place_of(const Merger *merger, size_t index, const int64_t *element)
@@ -308,7 +310,8 @@ bool merge_journal(Driver *driver, Listener listener, JournalView view, EntryLis
     Record *records = NEW_ARRAY(&arena, Record, entries.count);
     bool *is_merged = NEW_ARRAY(&arena, bool, entries.count);
     for (size_t i = 0; i < entries.count; i++)
-        records[i] = (Record){unpack_batch(&arena, view.bytes + entries.items[i]->offset), entries.items[i]->first};
+        records[i] =
+            (Record){unpack_batch(driver->arena, view.bytes + entries.items[i]->offset), entries.items[i]->first};
     bool taken = true;
     for (size_t kind = 0; kind < COUNT_OF(order); kind++) {
         for (size_t first = 0; taken && first < entries.count; first++) {

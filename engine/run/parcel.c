@@ -52,6 +52,12 @@ static void put_text(FILE *file, const char *text)
     put_sized(file, text, text ? strlen(text) + 1 : 0);
 }
 
+static const char *take_text(Arena *arena, const char **next)
+{
+    const char *text = take_sized(next);
+    return text ? arena_printf(arena, "%s", text) : NULL;
+}
+
 static void pack_column(FILE *file, const Column *column, size_t rows)
 {
     size_t labels = 0;
@@ -82,13 +88,13 @@ static Column unpack_column(Arena *arena, const char **next, size_t rows)
                      .row_stride = (size_t)numbers[0],
                      .of_copies = numbers[2],
                      .is_whole = numbers[3]};
-    column.name = take_sized(next);
-    column.unit = take_sized(next);
-    column.owner = take_sized(next);
+    column.name = take_text(arena, next);
+    column.unit = take_text(arena, next);
+    column.owner = take_text(arena, next);
     column.elements = take_sized(next);
     const char **labels = numbers[4] ? NEW_ARRAY(arena, const char *, (size_t)numbers[4] + 1) : NULL;
     for (int64_t i = 0; i < numbers[4]; i++)
-        labels[i] = take_sized(next);
+        labels[i] = take_text(arena, next);
     column.labels = labels;
     column.values = take(next, rows * column.width * precision_bytes(column.precision));
     return column;
@@ -111,7 +117,7 @@ Batch unpack_batch(Arena *arena, const void *bytes)
     const int64_t *numbers = take(&next, (size_t)6 * WORD);
     Batch batch = {(TableKind)numbers[0], .first_row = numbers[1], .rows = numbers[2], .all_rows = numbers[3],
                    .may_end_early = numbers[4]};
-    batch.subject = take_sized(&next);
+    batch.subject = take_text(arena, &next);
     batch.field = take_sized(&next);
     for (int64_t i = 0; i < numbers[5]; i++)
         PUSH(arena, batch.columns, unpack_column(arena, &next, (size_t)batch.rows));

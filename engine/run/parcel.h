@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 void pack_batch(FILE *file, const Batch *batch);
-// It points into the bytes, which must lie on a multiple of eight.
+// But for its names it points into the bytes, which must lie on a multiple of eight.
 Batch unpack_batch(Arena *arena, const void *bytes);
 
 // These have no bytes if the host has no memory.

@@ -87,7 +87,7 @@ static void note_progress(Queue *queue, Hand *hand)
 static void end_piece(Queue *queue, Hand *hand, bool is_finished)
 {
     if (is_finished) {
-        ledger_credit(queue->ledger, hand->piece, hand->hello.name, hand->address.rank, hand->standing.done);
+        ledger_credit(queue->ledger, hand->piece, hand->hello.name, hand->address.rank, NULL, hand->standing.done);
         ledger_finish(queue->ledger, hand->piece);
     } else {
         ledger_release(hand->piece);
@@ -101,7 +101,7 @@ static bool keep_results(Queue *queue, Hand *hand, Letter letter)
 {
     post(hand, letter_of(&letter.size, sizeof letter.size, LETTER_RECEIPT));
     if (letter.kind == LETTER_SAVED) {
-        ledger_credit(queue->ledger, hand->piece, hand->hello.name, hand->address.rank, hand->standing.done);
+        ledger_credit(queue->ledger, hand->piece, hand->hello.name, hand->address.rank, NULL, hand->standing.done);
         hand->asked = hand->asked == ORDER_SAVE ? ORDER_GO_ON : hand->asked;
         return ledger_update(queue->ledger, hand->piece, unpack_snapshot(letter.bytes));
     }

@@ -69,7 +69,7 @@ static Spread choose_spread(const Driver *driver, Team *ranks)
 // Whether this rank is in it. A small grid has no use for many.
 static bool join_team(Driver *driver, Team *ranks)
 {
-    team_narrow(ranks, most_ranks(driver->plan));
+    team_narrow(ranks, useful_ranks(driver->plan, team_size(ranks)));
     driver->team = team_size(ranks) > 1 ? ranks : NULL;
     return team_rank(ranks) < team_size(ranks);
 }

@@ -21,8 +21,6 @@ typedef enum {
     LETTER_INTERRUPTED,
 } LetterKind;
 
-enum { DEVICE_NAME_CHARS = 256 };
-
 typedef struct {
     char name[DEVICE_NAME_CHARS];
     Pace pace;
