@@ -42,7 +42,7 @@ enum {
 #endif
 
 // A GPU waits on every turn of a loop over arrays. A CPU does not, and compiles one faster.
-#if CONTROLLED && MOVING > (WIDTH > 1 ? 12 : 64)
+#if (CONTROLLED && MOVING > (WIDTH > 1 ? 12 : 64)) || (WIDTH > 1 && STATE_SLOTS > 64)
 #define OVER_SLOTS _Pragma("unroll 1")
 #else
 #define OVER_SLOTS _Pragma("unroll")
@@ -95,9 +95,7 @@ INLINE real broken_slot(const Element *element)
 INLINE truth is_sound(const Element *element)
 {
     real zero = 0;
-#pragma unroll
-    for (int slot = 0; slot < CHECKED_SLOTS; slot++)
-        zero = fused(element->state[slot], 0, zero);
+    OVER_SLOTS for (int slot = 0; slot < CHECKED_SLOTS; slot++) zero = fused(element->state[slot], 0, zero);
     return zero == 0;
 }
 

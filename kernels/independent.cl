@@ -21,8 +21,8 @@ INLINE void store_samples(const Recorder *recorder, const Element *element, long
 {
     real observed[AT_LEAST_ONE(OBSERVED)];
     observe(element, step, 0, observed);
-#pragma unroll
-    for (int variable = 0; variable < OBSERVED; variable++) {
+    OVER_SLOTS for (int variable = 0; variable < OBSERVED; variable++)
+    {
         global scalar *samples = recorder->row + (size_t)variable * recorder->columns;
         if (WIDTH == 1 || end - first == WIDTH) {
             store_lanes(observed[variable], samples + first);

@@ -5,7 +5,7 @@ import resource
 import unittest
 
 import cellml
-from command import CommandTest
+from command import CommandTest, columns
 
 MIB = 1 << 20
 STEPS = 'duration = 1; dt = 0.5; method = "euler";'
@@ -120,6 +120,15 @@ class Limits(CommandTest):
     def test_the_largest_models(self):
         self.check_limit(100_000, "100000 states", lambda n: model(each("state x# = 1", n)))
         self.check_limit(15, "2000000 operations", doubling_calls, 100)
+
+    def test_a_model_too_large_for_registers_runs(self):
+        """One of its elements fails, at the last state."""
+        states = each("state x# = #; x#' = -x#", 200) + "\nstate y = 0; y' = log(1 - self.index)"
+        for name, text in model(states, f"{STEPS} count = 2;").items():
+            self.write(name, text)
+        self.simrun("run.cfg", "--no-plot", status=1, says="state 'y' of element 1 is not finite at t = 0.5")
+        traces = columns(self.folder / "results/run/traces.csv")
+        self.assertEqual([float(traces[f"x{i}[0]"][-1]) for i in range(200)], [i / 4 for i in range(200)])
 
     @unittest.skipUnless(os.environ.get("SIMRUN_SLOW_TESTS"), "this takes a minute")
     def test_the_longest_lists(self):
