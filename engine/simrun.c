@@ -10,6 +10,7 @@
 #include "plan/footprint.h"
 #include "run/results.h"
 #include "run/scale.h"
+#include "run/session.h"
 #include "run/spread.h"
 #include "run/verify.h"
 
@@ -24,6 +25,7 @@ struct Simrun {
     Text output;
     bool interrupted;
     const char *checkpoint; // to go on from, or NULL
+    Session *session;       // or NULL
     locale_t plain_locale;
     locale_t callers_locale;
 };
@@ -56,6 +58,7 @@ void simrun_free(Simrun *simrun)
 {
     if (!simrun)
         return;
+    simrun_unload(simrun);
     freelocale(simrun->plain_locale);
     arena_free(&simrun->arena);
     free(simrun);
@@ -268,5 +271,71 @@ SimrunStatus simrun_list_settings(Simrun *simrun)
 {
     begin(simrun);
     describe_settings(&simrun->output);
+    return end(simrun);
+}
+
+SimrunStatus simrun_load(Simrun *simrun, SimrunInput input, const SimrunParameter *parameters, size_t count)
+{
+    begin(simrun);
+    Changes changes = {0};
+    for (size_t i = 0; i < count; i++)
+        PUSH(&simrun->arena, changes, (Change){parameters[i].name, parameters[i].values, parameters[i].count});
+    // The values may be results of the run that this replaces.
+    Session *earlier = simrun->session;
+    simrun->session = session_open(input.path, overrides_of(input), changes, &simrun->diagnostics);
+    session_close(earlier);
+    return end(simrun);
+}
+
+void simrun_unload(Simrun *simrun)
+{
+    session_close(simrun->session);
+    simrun->session = NULL;
+}
+
+static bool begin_loaded(Simrun *simrun)
+{
+    begin(simrun);
+    return simrun->session || report_error(&simrun->diagnostics, NOWHERE, "no run is loaded; call simrun_load first");
+}
+
+SimrunStatus simrun_set(Simrun *simrun, SimrunParameter parameter)
+{
+    if (begin_loaded(simrun))
+        session_change(simrun->session, (Change){parameter.name, parameter.values, parameter.count});
+    return end(simrun);
+}
+
+SimrunStatus simrun_advance(Simrun *simrun, double until)
+{
+    if (begin_loaded(simrun))
+        session_advance(simrun->session, until, &simrun->output);
+    return end(simrun);
+}
+
+SimrunStatus simrun_rewind(Simrun *simrun)
+{
+    if (begin_loaded(simrun))
+        session_rewind(simrun->session);
+    return end(simrun);
+}
+
+double simrun_time(const Simrun *simrun)
+{
+    return simrun->session ? session_time(simrun->session) : NAN;
+}
+
+bool simrun_finished(const Simrun *simrun)
+{
+    return simrun->session && session_has_finished(simrun->session);
+}
+
+SimrunStatus simrun_read(Simrun *simrun, const char *table, const char *name, SimrunColumn *column)
+{
+    int64_t rows = 0;
+    const Column *found = begin_loaded(simrun) ? session_read(simrun->session, table, name, &rows) : NULL;
+    *column =
+        found ? (SimrunColumn){found->values, (size_t)rows, found->width, found->elements, found->unit, found->labels}
+              : (SimrunColumn){0};
     return end(simrun);
 }

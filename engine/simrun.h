@@ -1,9 +1,10 @@
 // simrun's C interface. It keeps no global state and never prints: each call leaves its text in the handle.
-// A handle serves one thread at a time.
+// A handle serves one thread at a time. c-interface.md is its manual.
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -79,6 +80,42 @@ SimrunStatus simrun_convert(Simrun *simrun, const char *model);
 SimrunStatus simrun_list_models(Simrun *simrun);
 SimrunStatus simrun_list_devices(Simrun *simrun);
 SimrunStatus simrun_list_settings(Simrun *simrun);
+
+// A handle can also keep one run loaded on its device. That writes no file, and compiles only when it is loaded.
+
+// Values for anything that `sweep` may name: one for all sweep points, or one for each. They are copied.
+typedef struct {
+    const char *name;
+    const double *values;
+    size_t count;
+} SimrunParameter;
+
+// One quantity of a table, row after row. It lasts until the run is rewound or unloaded.
+typedef struct {
+    const double *values; // NaN where there is none
+    size_t rows;
+    size_t width;              // values in a row
+    const int64_t *elements;   // the element, or copy, at each place in a row; or NULL
+    const char *unit;          // or NULL
+    const char *const *labels; // where the values stand for names, those names; or NULL
+} SimrunColumn;
+
+// Loads it in place of any other, at time 0. These parameters, and no others, can be changed afterwards. If it has no
+// sweep, it gets as many sweep points as they have values.
+SimrunStatus simrun_load(Simrun *simrun, SimrunInput input, const SimrunParameter *parameters, size_t count);
+void simrun_unload(Simrun *simrun);
+// The new values hold from the present time, and the state is kept. At time 0 the initial values follow them too.
+SimrunStatus simrun_set(Simrun *simrun, SimrunParameter parameter);
+// Goes on to this time, or to the run's duration if that is sooner. There the output is a summary.
+SimrunStatus simrun_advance(Simrun *simrun, double until);
+// Goes back to time 0 and drops the results. The parameters keep their values.
+SimrunStatus simrun_rewind(Simrun *simrun);
+double simrun_time(const Simrun *simrun);
+// Whether it has reached its duration, as it may though some independent elements failed.
+bool simrun_finished(const Simrun *simrun);
+// The results so far. Tables are named as in results.h5, such as "traces" or "measures.exc"; "state" is the present
+// one.
+SimrunStatus simrun_read(Simrun *simrun, const char *table, const char *name, SimrunColumn *column);
 
 #ifdef __cplusplus
 }

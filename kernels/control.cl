@@ -268,7 +268,7 @@ INLINE void judge_stiffness(Walk *walk, Element *element, truth lanes)
 
 INLINE truth has_finished(const Element *element, Limits limits)
 {
-    return element->state[TIME] >= limits.duration && element->state[TIME_LOW] >= 0;
+    return time_between((Time){limits.stop, limits.stop_low}, time_of(element)) >= 0;
 }
 
 // A step that passes the horizon gives its samples but is not kept. The same step is tried again in the next window,
@@ -329,12 +329,13 @@ INLINE void report(const Walk *walk, const Element *element, truth unfinished, l
 // Moves this method's lanes towards the horizon. A launch of no tries is the run's start.
 __attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
 advance(RUN_PARAMETERS, global const scalar *times, uint rows, int tries, scalar horizon, scalar horizon_low,
-        scalar duration, scalar longest_step, scalar tolerance, scalar absolute_tolerance, scalar worth_turning)
+        scalar stop, scalar stop_low, scalar duration, scalar longest_step, scalar tolerance, scalar absolute_tolerance,
+        scalar worth_turning)
 {
     local uint group[STATUS_FAILURES];
     Walk walk = {RUN_ARGUMENTS,
                  get_global_id(0),
-                 {duration, longest_step, tolerance, absolute_tolerance, worth_turning},
+                 {stop, stop_low, duration, longest_step, tolerance, absolute_tolerance, worth_turning},
                  {horizon, horizon_low},
                  {samples, partials, times, rows, columns}};
     Element element;
@@ -361,7 +362,8 @@ advance(RUN_PARAMETERS, global const scalar *times, uint rows, int tries, scalar
     fail(&walk, &element, alive && broken >= 0, broken);
     const truth sound = alive && element.state[MODE] != FAILED;
     const truth finished = has_finished(&element, walk.limits);
-    for (truth due; OBSERVED + PARTIAL_WORDS && any_lane(due = sound && finished && walk.due.high < INFINITY);)
+    for (truth due; OBSERVED + PARTIAL_WORDS &&
+                    any_lane(due = sound && finished && time_between(walk.due, (Time){stop, stop_low}) >= 0);)
         store_sample(&walk, &element, due);
     store_slots(element.state, STATE_SLOTS, after, walk.run.stride, walk.at);
     report(&walk, &element, sound && !finished, group);

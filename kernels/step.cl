@@ -10,6 +10,8 @@
 #endif
 
 typedef struct {
+    scalar stop; // where steps end: the duration, or a time at which a program pauses the run
+    scalar stop_low;
     scalar duration;
     scalar longest_step;
     scalar tolerance;
@@ -142,8 +144,8 @@ INLINE void plan_step(Step *step, const Element *element, Limits limits, truth g
         length = choose(element->state[hold] > 0, fmin(length, element->state[hold]), length);
     step->lost = reach < 0;
     step->end = time_after(now, length);
-    step->lands = step->end.high >= limits.duration;
-    step->end = time_if(step->lands, (Time){limits.duration, 0}, step->end);
+    step->lands = step->end.high >= limits.stop;
+    step->end = time_if(step->lands, (Time){limits.stop, limits.stop_low}, step->end);
     step->latest = step->end.high;
     if (SWITCHES)
         land_on_switch(step, element, limits, going);

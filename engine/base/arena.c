@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 #include <stdalign.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,21 +14,31 @@ struct ArenaBlock {
     alignas(max_align_t) char bytes[];
 };
 
-void *arena_alloc(Arena *arena, size_t count, size_t size)
+void *arena_try_alloc(Arena *arena, size_t count, size_t size)
 {
+    if (size && count > PTRDIFF_MAX / size)
+        return NULL;
     size_t bytes = (count * size + alignof(max_align_t) - 1) / alignof(max_align_t) * alignof(max_align_t);
     ArenaBlock *block = arena->blocks;
     if (!block || block->capacity - block->used < bytes) {
         size_t capacity = bytes > BLOCK_BYTES ? bytes : BLOCK_BYTES;
         block = calloc(1, sizeof *block + capacity);
         if (!block)
-            abort();
+            return NULL;
         block->capacity = capacity;
         block->next = arena->blocks;
         arena->blocks = block;
     }
     block->used += bytes;
     return block->bytes + block->used - bytes;
+}
+
+void *arena_alloc(Arena *arena, size_t count, size_t size)
+{
+    void *memory = arena_try_alloc(arena, count, size);
+    if (!memory)
+        abort();
+    return memory;
 }
 
 void *arena_grow(Arena *arena, const void *items, size_t *capacity, size_t size)

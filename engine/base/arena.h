@@ -9,7 +9,9 @@ typedef struct {
     ArenaBlock *blocks;
 } Arena;
 
-// Returns zeroed memory, and aborts if there is none: what grows with a run's size uses a checked malloc instead.
+// Returns zeroed memory, or NULL. It is for what grows with a run's size.
+void *arena_try_alloc(Arena *arena, size_t count, size_t size);
+// The same, but it aborts if there is none.
 void *arena_alloc(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 void *arena_grow(Arena *arena, const void *items, size_t *capacity, size_t size) __attribute__((returns_nonnull));
 char *arena_copy_text(Arena *arena, const char *text, size_t length) __attribute__((returns_nonnull));

@@ -21,6 +21,20 @@ char *read_bytes(Arena *arena, const char *path, size_t max_bytes, size_t *lengt
     return error ? NULL : text.chars;
 }
 
+const char *read_large_file(Arena *arena, const char *path, size_t *length)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return NULL;
+    struct stat status;
+    char *bytes = fstat(fileno(file), &status) == 0 ? arena_try_alloc(arena, (size_t)status.st_size, 1) : NULL;
+    *length = bytes ? fread(bytes, 1, (size_t)status.st_size, file) : 0;
+    int error = !bytes || ferror(file) ? errno : 0;
+    fclose(file);
+    errno = error;
+    return error ? NULL : bytes;
+}
+
 const Source *source_from_text(Arena *arena, const char *name, const char *text)
 {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";

@@ -27,6 +27,11 @@ double precision_epsilon(Precision precision)
     return precision == PRECISION_SINGLE ? FLT_EPSILON : DBL_EPSILON;
 }
 
+bool is_finite_in(Precision precision, double value)
+{
+    return fabs(value) <= (precision == PRECISION_SINGLE ? FLT_MAX : DBL_MAX);
+}
+
 bool nearly_equal(double a, double b)
 {
     return fabs(a - b) <= 1e-13 * fmax(fabs(a), fabs(b));

@@ -16,6 +16,7 @@ enum { NUMBER_CHARS = 32 };
 const char *precision_name(Precision precision);
 size_t precision_bytes(Precision precision);
 double precision_epsilon(Precision precision);
+bool is_finite_in(Precision precision, double value);
 
 bool nearly_equal(double a, double b);
 int64_t divide_rounding_up(int64_t dividend, int64_t divisor);

@@ -19,7 +19,7 @@ static bool read_plot(Reader *reader, const Setting *setting)
     enum { X, Y, MEMBERS };
     static const char *const names[] = {"x", "y", NULL};
     const Setting *members[MEMBERS] = {0};
-    if (!read_members(reader, setting, names, MEMBERS, members))
+    if (!read_members(reader, setting, names, members))
         return false;
     if (!members[Y])
         return report_error(reader->diagnostics, setting->where, "a plot needs a 'y', as in { x = \"V\"; y = \"w\"; }");

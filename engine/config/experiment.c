@@ -129,6 +129,25 @@ ElementPlace element_place(const Experiment *experiment, const Population *popul
     return (ElementPlace){element, copy / experiment->trials, copy % experiment->trials, element % population->count};
 }
 
+int64_t chosen_row(RowChoice rows, ElementPlace place)
+{
+    return place.point * rows.per_point + place.trial * rows.per_trial + place.index * rows.per_index;
+}
+
+EdgeRange edges_of_copy(const Experiment *experiment, const Edges *edges, int64_t copy)
+{
+    if (!edges->saved_starts)
+        return (EdgeRange){0, edges->count};
+    ElementPlace place = {.point = copy / experiment->trials, .trial = copy % experiment->trials};
+    const int64_t *start = edges->saved_starts + chosen_row(edges->saved_copy, place);
+    return (EdgeRange){start[0], start[1]};
+}
+
+const char *saved_name(const char *name)
+{
+    return same_text(name, "pre") ? "own.pre" : same_text(name, "post") ? "own.post" : name;
+}
+
 int64_t element_count(const Experiment *experiment, const Population *population)
 {
     return experiment->sample.items ? (int64_t)experiment->sample.count * coupled_count(population)

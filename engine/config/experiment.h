@@ -32,14 +32,24 @@ typedef LIST(Name) NameList;
 typedef struct {
     const char *path;
     const char *copy;
-    const char *text; // of the copy
+    const char *text; // of the copy; not always text
+    size_t length;
 } InputFile;
 
-// A value for each element of a copy, from a column of a file.
+// How far the row of a list moves with each of an element's sweep point, trial and index.
+typedef struct {
+    int64_t per_point;
+    int64_t per_trial;
+    int64_t per_index;
+} RowChoice;
+
+// A value for each element, from a column of a file or from an earlier run.
 typedef struct {
     const char *copy;
     const char *column; // NULL for the only one
     const double *values;
+    RowChoice rows;
+    const char *with_gaps; // the state that they start, if they are an earlier run's and some are not finite
 } ListedValues;
 
 typedef struct {
@@ -49,8 +59,18 @@ typedef struct {
     double from;
     double to;
     bool logarithmic;
-    int64_t repeats; // sweep points from one of its values to the next
+    int64_t repeats;  // sweep points from one of its values to the next
+    double *changing; // `values` again, where a program may change them at any time; otherwise NULL
 } SweepAxis;
+
+// What a program gives a name: one value for all sweep points, or one for each.
+typedef struct {
+    const char *name;
+    const double *values;
+    size_t count;
+} Change;
+
+typedef LIST(Change) Changes;
 
 typedef struct {
     int64_t count;
@@ -141,17 +161,25 @@ typedef struct {
 
 typedef enum { WIRE_BY_CHANCE, WIRE_INDEGREE, WIRE_TOTAL, WIRE_LISTED } WiringRule;
 
-// Connections from a file or a matrix, sorted by source. Each has a value in every column.
+// Connections from a file, a matrix or an earlier run, sorted by source. Each has a value in every column.
 typedef struct {
     const char *name;
     const double *values;
+    bool is_saved; // from an earlier run, and already in the synapse's model
 } EdgeColumn;
 
 typedef struct {
     int64_t count;
     uint32_t *cells[ENDS];
     LIST(EdgeColumn) columns;
+    const int64_t *saved_starts; // of each of an earlier run's copies, which lie one after another; or NULL
+    RowChoice saved_copy;        // the one that serves a copy of this run
 } Edges;
+
+typedef struct {
+    int64_t first;
+    int64_t end;
+} EdgeRange;
 
 typedef struct {
     LIST(size_t) populations; // by their place in the experiment; their cells are numbered through them in turn
@@ -202,6 +230,7 @@ typedef struct {
     LIST(SweepAxis) sweep;
     const char *sweep_copy; // the file whose rows are the sweep points, or NULL
     LIST(InputFile) inputs;
+    Name initial; // the copy of the earlier run's state, or NULL
     int64_t trials;
     int64_t copies; // sweep points times trials
     NameList devices;
@@ -225,6 +254,13 @@ typedef struct {
 
 // `path` is a run file, a model file or a bundled model's name. NULL once the mistakes are reported.
 const Experiment *read_experiment(Arena *arena, const char *path, StringList overrides, Diagnostics *diagnostics);
+// The same, with an axis of the sweep that can change for each of these. Where it has no sweep, they make the points.
+const Experiment *read_changeable(Arena *arena, const char *path, StringList overrides, Changes changes,
+                                  Diagnostics *diagnostics);
+// NULL once it is reported that there is none.
+const SweepAxis *changing_axis(const Experiment *experiment, const char *name, Diagnostics *diagnostics);
+// After a mistake the values are as they were.
+bool change_values(const Experiment *experiment, const SweepAxis *axis, Change change, Diagnostics *diagnostics);
 // A run file that repeats the experiment when it stands beside the copies of its inputs.
 void write_experiment(Text *out, const Experiment *experiment);
 void describe_settings(Text *out);
@@ -260,6 +296,10 @@ int64_t chosen_element(const ElementChoice *choice, int64_t position);
 // The chosen elements below this one, in a range.
 int64_t chosen_below(const ElementChoice *range, int64_t element);
 ElementPlace element_place(const Experiment *experiment, const Population *population, int64_t element);
+int64_t chosen_row(RowChoice rows, ElementPlace place);
+EdgeRange edges_of_copy(const Experiment *experiment, const Edges *edges, int64_t copy);
+// The column of state.h5 for a synapse's state, clear of those for its cells.
+const char *saved_name(const char *name);
 int64_t element_count(const Experiment *experiment, const Population *population);
 // Of all its populations.
 int64_t run_elements(const Experiment *experiment);

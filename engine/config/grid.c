@@ -65,7 +65,7 @@ static bool read_boundary(Reader *reader, const Setting *setting)
     const Setting *values[MAX_AXES] = {0};
     bool read = for_each_axis(reader, setting, values);
     for (size_t axis = 0, choice = 0; read && axis < MAX_AXES; axis++) {
-        read = read_choice(reader, values[axis], boundaries, 2, &choice);
+        read = read_choice(reader, values[axis], boundaries, &choice);
         grid->periodic[axis] = choice == 1 && grid->size[axis] > 1;
     }
     return read;
@@ -89,7 +89,7 @@ static bool read_fibres(Reader *reader, const Setting *setting, Diffusion *diffu
 {
     enum { ALONG, ACROSS, FIBRE, FIBER, MEMBERS };
     const Setting *members[MEMBERS] = {0};
-    if (!read_members(reader, setting, fibre_members, MEMBERS, members))
+    if (!read_members(reader, setting, fibre_members, members))
         return false;
     const Setting *fibre =
         members[FIBER] && (!members[FIBRE] || members[FIBER]->overrides) ? members[FIBER] : members[FIBRE];
@@ -145,7 +145,7 @@ bool read_grid(Reader *reader, const Setting *setting)
     if (is_off(setting))
         return true;
     grid->where = setting->name_at;
-    if (!read_members(reader, setting, names, MEMBERS, members))
+    if (!read_members(reader, setting, names, members))
         return false;
     for (int i = SIZE; i <= SPACING; i++)
         if (!members[i])

@@ -5,12 +5,13 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <string.h>
 
 // A table's count of knots is kept as a float.
 enum { MAX_KNOTS = 1 << 24 };
 
 // The prefix keeps an input such as an earlier traces.csv clear of the results.
-static const char *copy_name(Reader *reader, const char *path)
+const char *copy_name(Reader *reader, const char *path)
 {
     const char *name = path_name(path);
     char *copy = arena_printf(reader->arena, "%s%.200s", starts_with(name, "input.") ? "" : "input.", name);
@@ -33,7 +34,8 @@ const Sheet *read_sheet(Reader *reader, const char *beside, const char *name, Sp
         if (!sheet)
             return NULL;
         map_put_name(reader->arena, &reader->sheets, path, sheet);
-        PUSH(reader->arena, reader->experiment->inputs, (InputFile){path, copy_name(reader, path), source->text});
+        PUSH(reader->arena, reader->experiment->inputs,
+             (InputFile){path, copy_name(reader, path), source->text, source->length});
     }
     FOR_EACH(input, reader->experiment->inputs)
         if (input->text == sheet->source->text)
@@ -154,12 +156,15 @@ bool read_tables(Reader *reader, const Setting *equations)
     name_references(reader, &renamings, &referenced);
     if (renamings.items)
         qsort(renamings.items, renamings.count, sizeof *renamings.items, by_place);
-    for (size_t i = 0; i < referenced.count; i++)
-        reader->experiment->inputs.items[first_reference + i].text =
-            renamed(reader->arena, whole_source(referenced.items[i]), renamings);
-    if (model)
-        PUSH(reader->arena, reader->experiment->inputs,
-             (InputFile){model->name, population->model_copy, renamed(reader->arena, whole_source(model), renamings)});
+    if (model) {
+        PUSH(reader->arena, reader->experiment->inputs, (InputFile){model->name, population->model_copy});
+        PUSH(reader->arena, referenced, model);
+    }
+    for (size_t i = 0; i < referenced.count; i++) {
+        InputFile *input = &reader->experiment->inputs.items[first_reference + i];
+        input->text = renamed(reader->arena, whole_source(referenced.items[i]), renamings);
+        input->length = strlen(input->text);
+    }
     population->equations = equations ? renamed(reader->arena, equations->text, renamings) : NULL;
     return true;
 }
@@ -170,8 +175,8 @@ const Expr *read_listed_values(Reader *reader, const Setting *group, const char 
     static const char *const names[] = {"file", "column", NULL};
     const Setting *members[MEMBERS] = {0};
     Population *population = reader->population;
-    ListedValues listed = {0};
-    if (!read_members(reader, group, names, MEMBERS, members) || !members[FILE_NAME])
+    ListedValues listed = {.rows.per_index = 1};
+    if (!read_members(reader, group, names, members) || !members[FILE_NAME])
         return NULL;
     const Setting *file = members[FILE_NAME];
     const char *name = read_text(reader, file);

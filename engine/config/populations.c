@@ -28,7 +28,7 @@ bool begin_populations(Reader *reader, const Setting *setting)
     FOR_EACH(next, setting->children) {
         const Setting *members[COUNT_OF(own_settings)] = {0};
         const Setting *given = *next;
-        read &= read_members(reader, given, own_settings, COUNT_OF(own_settings) - 1, members);
+        read &= read_members(reader, given, own_settings, members);
         if (!is_free_name(given->name) || strlen(given->name) > 100)
             read = report_error(reader->diagnostics, given->name_at,
                                 "a population's name is up to 100 letters, digits and '_', and not a keyword");

@@ -81,6 +81,13 @@ static const char *first_name(const Experiment *experiment, const CellSet *cells
     return cells->populations.items ? experiment->populations.items[cells->populations.items[0]].name : "";
 }
 
+static void take_name(Reader *reader, const char *name)
+{
+    int *next = NEW(reader->arena, int);
+    *next = 2;
+    map_put_name(reader->arena, &reader->taken_names, name, next);
+}
+
 static bool read_name(Reader *reader, const Setting *setting, Projection *projection)
 {
     const Experiment *experiment = reader->experiment;
@@ -91,17 +98,15 @@ static bool read_name(Reader *reader, const Setting *setting, Projection *projec
         return wanted && report_error(reader->diagnostics, setting->where,
                                       "a projection's name is of letters, digits and '_', and not a keyword");
     const char *name = wanted;
-    for (int number = 2;; name = arena_printf(reader->arena, "%s_%d", wanted, number++)) {
-        bool taken = false;
-        EACH_MEMBER(member, experiment)
-            taken |= same_text(member->name, name);
-        FOR_EACH(other, experiment->projections)
-            taken |= same_text(other->synapse.name, name);
-        projection->synapse.name = name;
-        if (!taken || setting)
-            return !taken || report_error(reader->diagnostics, setting->where,
-                                          "'%s' already names a population or a projection", name);
-    }
+    int *next = map_get_name(&reader->taken_names, wanted);
+    if (next && setting)
+        return report_error(reader->diagnostics, setting->where, "'%s' already names a population or a projection",
+                            name);
+    while (next && map_get_name(&reader->taken_names, name))
+        name = arena_printf(reader->arena, "%s_%d", wanted, (*next)++);
+    projection->synapse.name = name;
+    take_name(reader, name);
+    return true;
 }
 
 static bool read_rule(Reader *reader, const Setting *group, const Setting *const *members, Projection *projection,
@@ -176,7 +181,7 @@ static bool read_synapse_record(Reader *reader, const Setting *setting, Projecti
     Recording *recording = &projection->synapse.recording;
     if (is_off(setting))
         return true;
-    if (!read_members(reader, setting, parts, PARTS, members) ||
+    if (!read_members(reader, setting, parts, members) ||
         (members[WEIGHTS] && !read_switch(reader, members[WEIGHTS], &projection->records_weights)) ||
         (members[VARIABLES] && !read_names(reader, members[VARIABLES], &recording->variables)) ||
         !read_elements(reader, members[ELEMENTS], MAX_EXACT_WHOLE - 1, &recording->elements) ||
@@ -232,9 +237,8 @@ static bool read_projection(Reader *reader, const Setting *group)
     const Setting *members[MEMBERS] = {0};
     Projection projection = {.synapse.where = group->where};
     Text written = text_new(reader->arena);
-    if (!read_members(reader, group, names, MEMBERS, members) ||
-        !read_ends(reader, group, members, &projection, &written) || !read_name(reader, members[NAME], &projection) ||
-        !read_rule(reader, group, members, &projection, &written) ||
+    if (!read_members(reader, group, names, members) || !read_ends(reader, group, members, &projection, &written) ||
+        !read_name(reader, members[NAME], &projection) || !read_rule(reader, group, members, &projection, &written) ||
         !read_expressions(reader, members, &projection, &written) ||
         !read_synapse_record(reader, members[RECORD], &projection) || !read_synapse(reader, members, &projection))
         return false;
@@ -253,6 +257,8 @@ bool read_projections(Reader *reader, const Setting *setting)
     if (items.count > MAX_PROJECTIONS)
         return report_error(reader->diagnostics, setting->where, "a network may have at most %d projections",
                             MAX_PROJECTIONS);
+    EACH_MEMBER(member, reader->experiment)
+        take_name(reader, member->name);
     bool read = true;
     FOR_EACH(item, items)
         read &= !enough_mistakes(reader->diagnostics) && read_projection(reader, *item);

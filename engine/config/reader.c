@@ -121,37 +121,28 @@ bool read_switch(Reader *reader, const Setting *setting, bool *on)
            wrong_kind(reader, setting, "true or false");
 }
 
-bool refuse_unsupported(Reader *reader, Span where, const char *what)
-{
-    return report_error(reader->diagnostics, where, "%s is not supported in this version", what);
-}
-
-static bool find_name(Reader *reader, Name typed, const char *noun, const char *const *names, size_t supported,
-                      size_t *found)
+static bool find_name(Reader *reader, Name typed, const char *noun, const char *const *names, size_t *found)
 {
     Suggestion suggestion = {.typed = typed.name};
     Text known = text_new(reader->arena);
     for (*found = 0; names[*found]; ++*found) {
         if (strcasecmp(names[*found], typed.name) == 0)
-            return *found < supported ||
-                   refuse_unsupported(reader, typed.where, arena_printf(reader->arena, "%s '%s'", noun, typed.name));
+            return true;
         suggestion_offer(&suggestion, names[*found]);
-        if (*found < supported)
-            text_printf(&known, "%s%s", *found ? ", " : "; there are: ", names[*found]);
+        text_printf(&known, "%s%s", *found ? ", " : "; there are: ", names[*found]);
     }
     return report_error(reader->diagnostics, typed.where, "unknown %s '%s'%s", noun, typed.name,
                         suggestion.nearest ? suggestion_text(reader->arena, &suggestion) : known.chars);
 }
 
-bool read_choice(Reader *reader, const Setting *setting, const char *const *names, size_t supported, size_t *choice)
+bool read_choice(Reader *reader, const Setting *setting, const char *const *names, size_t *choice)
 {
     SettingList words = setting_items(reader->arena, setting);
     const char *text = read_text(reader, setting->kind == SETTING_TEXT && words.count == 1 ? words.items[0] : setting);
-    return text && find_name(reader, (Name){text, setting->where}, setting->name, names, supported, choice);
+    return text && find_name(reader, (Name){text, setting->where}, setting->name, names, choice);
 }
 
-bool read_members(Reader *reader, const Setting *group, const char *const *names, size_t supported,
-                  const Setting **members)
+bool read_members(Reader *reader, const Setting *group, const char *const *names, const Setting **members)
 {
     if (group->kind != SETTING_GROUP)
         return wrong_kind(reader, group, "a group in { }");
@@ -159,7 +150,7 @@ bool read_members(Reader *reader, const Setting *group, const char *const *names
     FOR_EACH(next, group->children) {
         const Setting *child = *next;
         size_t at = 0;
-        if (!find_name(reader, (Name){child->name, child->name_at}, "setting", names, supported, &at))
+        if (!find_name(reader, (Name){child->name, child->name_at}, "setting", names, &at))
             known = false;
         else if (members[at] && !child->overrides)
             known = report_error(reader->diagnostics, child->name_at, "'%s' is already set", names[at]);

@@ -17,8 +17,10 @@ typedef struct {
     Graph graph;
     Resolver *numbers; // knows `parameters`, and `dt` once that is read
     double largest_size;
-    Map sheets; // by path
+    Map sheets;      // by path
+    Map taken_names; // of populations and projections, each with the number for the next that wants it
     Import import;
+    Changes changes;
     LIST(const Setting *) groups; // of a network's populations
     LIST(Import) imports;         // and what their models brought
     bool inherits;                // the setting being read is the top level's, and need not suit every population
@@ -36,12 +38,10 @@ bool read_whole(Reader *reader, const Setting *setting, int64_t least, int64_t *
 bool read_time(Reader *reader, const Setting *setting, bool may_be_zero, double *time, int64_t *steps);
 bool read_names(Reader *reader, const Setting *setting, NameList *names);
 bool read_switch(Reader *reader, const Setting *setting, bool *on);
-// `names` ends with NULL. Those from `supported` on are known, but refused.
-bool read_choice(Reader *reader, const Setting *setting, const char *const *names, size_t supported, size_t *choice);
-// Finds the group's members, in any letter case. `names` ends with NULL, and `supported` is as above.
-bool read_members(Reader *reader, const Setting *group, const char *const *names, size_t supported,
-                  const Setting **members);
-bool refuse_unsupported(Reader *reader, Span where, const char *what);
+// `names` ends with NULL.
+bool read_choice(Reader *reader, const Setting *setting, const char *const *names, size_t *choice);
+// Finds the group's members, in any letter case. `names` ends with NULL.
+bool read_members(Reader *reader, const Setting *group, const char *const *names, const Setting **members);
 
 void use_parameters(Reader *reader);
 // What the imported model gives for a setting that the run file lacks, or NULL.
@@ -50,6 +50,8 @@ const Setting *default_setting(Reader *reader, const char *name);
 bool grow_run(Reader *reader, const char *name, Span where, int64_t count, int64_t *size);
 void write_string(Text *out, const char *text);
 
+// The name of an input's copy among the results.
+const char *copy_name(Reader *reader, const char *path);
 // `beside` is the file that names it, or NULL for the command line.
 const Sheet *read_sheet(Reader *reader, const char *beside, const char *name, Span where, const char **copy);
 // Reads the tables that the model names, and keeps its texts for the results.
@@ -108,11 +110,13 @@ bool read_model(Reader *reader, const Setting *setting);
 bool read_equations(Reader *reader, const Setting *setting);
 bool read_parameters(Reader *reader, const Setting *setting);
 bool read_set(Reader *reader, const Setting *setting);
+bool read_initial(Reader *reader, const Setting *setting);
 bool read_sweep(Reader *reader, const Setting *setting);
 bool read_grid(Reader *reader, const Setting *setting);
 bool read_record(Reader *reader, const Setting *setting);
 void write_parameters(Text *out, const Experiment *experiment);
 void write_set(Text *out, const Experiment *experiment);
+void write_initial(Text *out, const Experiment *experiment);
 void write_sweep(Text *out, const Experiment *experiment);
 void write_grid(Text *out, const Experiment *experiment);
 void write_record(Text *out, const Experiment *experiment);

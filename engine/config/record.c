@@ -34,7 +34,7 @@ static bool read_element_range(Reader *reader, const Setting *setting, ElementCh
     static const char *const names[] = {"from", "to", "step", NULL};
     const Setting *members[MEMBERS] = {0};
     int64_t last = choice->count - 1;
-    if (!read_members(reader, setting, names, MEMBERS, members) ||
+    if (!read_members(reader, setting, names, members) ||
         (members[FROM] && !read_element(reader, members[FROM], choice->count, &choice->first)) ||
         (members[TO] && !read_element(reader, members[TO], choice->count, &last)) ||
         (members[STEP] && !read_whole(reader, members[STEP], 1, &choice->step)))
@@ -157,7 +157,7 @@ static bool read_frames(Reader *reader, const Setting *setting, Recording *recor
                        .copy_step = 1};
     if (!setting)
         choose_preview(reader, frames, steps);
-    else if (setting->kind != SETTING_SWITCH && !read_members(reader, setting, names, MEMBERS, members))
+    else if (setting->kind != SETTING_SWITCH && !read_members(reader, setting, names, members))
         return false;
     if (members[EVERY] && !read_time(reader, members[EVERY], false, &(double){0}, &frames->every))
         return false;
@@ -181,7 +181,7 @@ bool read_record(Reader *reader, const Setting *setting)
     const Setting *members[MEMBERS] = {0};
     Recording *recording = &reader->population->recording;
     recording->where = setting ? setting->name_at : reader->root->where;
-    if (setting && setting->kind != SETTING_SWITCH && !read_members(reader, setting, names, MEMBERS, members))
+    if (setting && setting->kind != SETTING_SWITCH && !read_members(reader, setting, names, members))
         return false;
     bool records = !setting || !is_off(setting);
     bool read = !records || read_names_or_all(reader, members[VARIABLES], DECLARE_STATE, &recording->variables);

@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -23,10 +22,7 @@ Setting *setting_child(const Setting *group, const char *name)
 // Top-level names ignore letter case. Below them stand a model's names, which do not.
 static const char *key_in(Arena *arena, const Setting *group, Span name)
 {
-    char *key = span_copy(arena, name);
-    for (char *letter = key; !group->name && *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    return key;
+    return group->name ? span_copy(arena, name) : lower_case_copy(arena, span_chars(name), name.length);
 }
 
 static void place(Arena *arena, Setting *group, Setting *value)

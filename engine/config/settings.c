@@ -12,7 +12,7 @@ static bool read_precision(Reader *reader, const Setting *setting)
 {
     const char *const names[] = {precision_name(PRECISION_SINGLE), precision_name(PRECISION_DOUBLE), NULL};
     size_t choice = PRECISION_DOUBLE;
-    bool read = !setting || read_choice(reader, setting, names, 2, &choice);
+    bool read = !setting || read_choice(reader, setting, names, &choice);
     reader->experiment->precision = (Precision)choice;
     return read;
 }
@@ -72,7 +72,7 @@ static bool read_checkpoint(Reader *reader, const Setting *setting)
 static bool read_format(Reader *reader, const Setting *setting)
 {
     size_t choice = 0;
-    bool read = !setting || read_choice(reader, setting, (const char *const[]){"csv", "hdf5", NULL}, 2, &choice);
+    bool read = !setting || read_choice(reader, setting, (const char *const[]){"csv", "hdf5", NULL}, &choice);
     reader->experiment->writes_hdf5 = choice == 1;
     return read;
 }
@@ -175,7 +175,9 @@ static const struct {
     {"populations", "makes a network: a group for each, with its model, count, set, grid, record and measure",
      end_populations, write_populations, MODEL | PARAMETERS | DT | STEPS | SIZE | ANALYSIS | RECORDING, RECORDING},
     {"projections", "a list of { from; to; probability; weight; delay; on_spike; } and the like", read_projections,
-     write_projections, MODEL | PARAMETERS | DT | STEPS | SIZE | ANALYSIS | RECORDING, 0},
+     write_projections, MODEL | PARAMETERS | DT | STEPS | SIZE | ANALYSIS | RECORDING, RECORDING},
+    {"initial", "an earlier run's results folder, or its state.h5: start from its final state and trained weights",
+     read_initial, write_initial, MODEL | SIZE | RECORDING, 0},
     {"transient", "measures start at this time (default 0)", read_transient, write_transient, PARAMETERS | DT | STEPS,
      0},
     {"device", "auto (default), gpu, cpu, all, a number from 'simrun devices', part of a name, or a list of these",
@@ -185,15 +187,13 @@ static const struct {
     {"format", "csv (default) or hdf5", read_format, write_format, 0, 0},
 };
 
-static const char *const later_settings[] = {"initial"};
-
 static bool read_all(Reader *reader)
 {
-    const char *names[COUNT_OF(settings) + COUNT_OF(later_settings) + 1] = {0};
-    for (size_t i = 0; i + 1 < COUNT_OF(names); i++)
-        names[i] = i < COUNT_OF(settings) ? settings[i].name : later_settings[i - COUNT_OF(settings)];
+    const char *names[COUNT_OF(settings) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        names[i] = settings[i].name;
     const Setting *members[COUNT_OF(settings)] = {0};
-    bool all_known = read_members(reader, reader->root, names, COUNT_OF(settings), members);
+    bool all_known = read_members(reader, reader->root, names, members);
     if (!begin_populations(reader, setting_child(reader->root, "populations")))
         return false;
     bool network = is_network(reader->experiment);
@@ -244,6 +244,12 @@ static Setting *read_root(Arena *arena, const char *path, Diagnostics *diagnosti
 
 const Experiment *read_experiment(Arena *arena, const char *path, StringList overrides, Diagnostics *diagnostics)
 {
+    return read_changeable(arena, path, overrides, (Changes){0}, diagnostics);
+}
+
+const Experiment *read_changeable(Arena *arena, const char *path, StringList overrides, Changes changes,
+                                  Diagnostics *diagnostics)
+{
     Setting *root = read_root(arena, path, diagnostics);
     bool overridden = root != NULL;
     FOR_EACH(override, overrides)
@@ -260,7 +266,8 @@ const Experiment *read_experiment(Arena *arena, const char *path, StringList ove
                      .root = root,
                      .experiment = experiment,
                      .population = experiment->populations.items,
-                     .graph = {.arena = arena}};
+                     .graph = {.arena = arena},
+                     .changes = changes};
     use_parameters(&reader);
     return read_all(&reader) ? experiment : NULL;
 }

@@ -75,7 +75,7 @@ static bool make_model(Reader *reader, Spikes spikes, Span where)
     Expr *first = expr_new(arena, EXPR_LEAF, where);
     first->op = OP_LISTED;
     first->index = population->listed.count;
-    PUSH(arena, population->listed, (ListedValues){.values = firsts});
+    PUSH(arena, population->listed, (ListedValues){.values = firsts, .rows.per_index = 1});
     model_find(&population->model, "entry")->value = first;
     reader->import = (Import){0};
     return read_tables(reader, NULL);

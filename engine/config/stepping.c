@@ -35,7 +35,7 @@ bool read_method(Reader *reader, const Setting *setting)
     for (Method method = 0; method < METHOD_COUNT; method++)
         names[method] = method_name(method);
     size_t choice = 0;
-    if (!read_choice(reader, setting, names, METHOD_COUNT, &choice))
+    if (!read_choice(reader, setting, names, &choice))
         return false;
     experiment->method = (Method)choice;
     experiment->method_at = setting->where;

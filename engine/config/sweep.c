@@ -1,14 +1,18 @@
 // The `sweep` setting.
 #include "config/reader.h"
 
+#include "base/files.h"
+
+#include <math.h>
 #include <strings.h>
+#include <sys/param.h>
 
 static bool read_range(Reader *reader, const Setting *setting, SweepAxis *axis)
 {
     enum { FROM, TO, COUNT, LOG, MEMBERS };
     static const char *const names[] = {"from", "to", "count", "log", NULL};
     const Setting *members[MEMBERS] = {0};
-    if (!read_members(reader, setting, names, MEMBERS, members))
+    if (!read_members(reader, setting, names, members))
         return false;
     for (int i = FROM; i <= COUNT; i++)
         if (!members[i])
@@ -67,12 +71,19 @@ static size_t known_headings(const Reader *reader, SpanList header)
     return known;
 }
 
+static SweepAxis *axis_named(const Experiment *experiment, const char *name)
+{
+    FOR_EACH(axis, experiment->sweep)
+        if (same_text(axis->target.name, name))
+            return axis;
+    return NULL;
+}
+
 static bool add_axis(Reader *reader, SweepAxis axis)
 {
     Experiment *experiment = reader->experiment;
-    FOR_EACH(other, experiment->sweep)
-        if (same_text(other->target.name, axis.target.name))
-            return report_error(reader->diagnostics, axis.target.where, "'%s' is swept twice", axis.target.name);
+    if (axis_named(experiment, axis.target.name))
+        return report_error(reader->diagnostics, axis.target.where, "'%s' is swept twice", axis.target.name);
     Declaration *parameter = model_find(&experiment->parameters, axis.target.name);
     if (parameter) {
         if (!parameter->swept && map_get(&experiment->parameters_in_settings, parameter))
@@ -146,7 +157,7 @@ static bool read_axes(Reader *reader, const Setting *group, const char *prefix)
     return read;
 }
 
-bool read_sweep(Reader *reader, const Setting *setting)
+static bool read_own_axes(Reader *reader, const Setting *setting)
 {
     Experiment *experiment = reader->experiment;
     if (is_off(setting))
@@ -161,6 +172,62 @@ bool read_sweep(Reader *reader, const Setting *setting)
         experiment->sweep.items[i].repeats = repeats;
         repeats *= experiment->sweep.items[i].count;
     }
+    return read;
+}
+
+const SweepAxis *changing_axis(const Experiment *experiment, const char *name, Diagnostics *diagnostics)
+{
+    const SweepAxis *axis = axis_named(experiment, name);
+    if (axis && axis->changing)
+        return axis;
+    report_error(diagnostics, NOWHERE, "'%s' cannot change, since it was not among the parameters of the load", name);
+    return NULL;
+}
+
+bool change_values(const Experiment *experiment, const SweepAxis *axis, Change change, Diagnostics *diagnostics)
+{
+    bool sound = change.count == 1 || change.count == (size_t)axis->count ||
+                 report_error(diagnostics, NOWHERE,
+                              "'%s' is given %zu values, but takes one, or one for each of %lld sweep point%s",
+                              change.name, change.count, (long long)axis->count, plural((double)axis->count));
+    for (size_t i = 0; sound && i < change.count; i++)
+        sound = is_finite_in(experiment->precision, change.values[i]) ||
+                report_error(diagnostics, NOWHERE, "value %zu of '%s' is not finite", i, change.name);
+    for (int64_t point = 0; sound && point < axis->count; point++)
+        axis->changing[point] = change.values[change.count > 1 ? point : 0];
+    return sound;
+}
+
+// It takes the place of the run file's axis of that name.
+static bool add_changing_axis(Reader *reader, Change change)
+{
+    Experiment *experiment = reader->experiment;
+    double *values = arena_try_alloc(reader->arena, (size_t)experiment->copies, sizeof *values);
+    if (!values)
+        return report_failure(reader->diagnostics, NOWHERE, "the host has no memory for the values of '%s'",
+                              change.name);
+    const Source *name = source_from_text(reader->arena, "parameter", change.name);
+    SweepAxis axis = {{name->text, whole_source(name)}, experiment->copies, values, .repeats = 1, .changing = values};
+    SweepAxis *own = axis_named(experiment, change.name);
+    if (own && !own->changing)
+        *own = axis;
+    else if (!add_axis(reader, axis))
+        return false;
+    use_parameters(reader);
+    return change_values(experiment, &axis, change, reader->diagnostics);
+}
+
+bool read_sweep(Reader *reader, const Setting *setting)
+{
+    Experiment *experiment = reader->experiment;
+    size_t points = 1;
+    FOR_EACH(change, reader->changes)
+        points = MAX(points, change->count);
+    bool read = read_own_axes(reader, setting) &&
+                (experiment->sweep.count || points == 1 ||
+                 grow_run(reader, "sweep", NOWHERE, (int64_t)MIN(points, INT64_MAX), &experiment->copies));
+    FOR_EACH(change, reader->changes)
+        read = read && add_changing_axis(reader, *change);
     return read;
 }
 

@@ -38,7 +38,7 @@ static size_t blank_length(const char *text)
     const char *end = starts_with(text, "/*") ? strstr(text + 2, "*/") : NULL;
     if (end)
         return (size_t)(end - text) + 2;
-    return starts_with(text, "\xC2\xA0") ? 2 : isspace((unsigned char)*text) != 0;
+    return starts_with(text, NO_BREAK_SPACE) ? 2 : isspace((unsigned char)*text) != 0;
 }
 
 static size_t word_length(const char *text)

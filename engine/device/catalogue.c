@@ -63,15 +63,19 @@ DeviceList list_devices(Arena *arena, Diagnostics *diagnostics)
     DeviceList devices = {0};
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0;
-    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
-        platform_count = 0;
-    for (cl_uint p = 0; p < MIN(platform_count, MAX_PLATFORMS); p++) {
-        cl_device_id ids[MAX_DEVICES];
-        cl_uint count = 0;
-        if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &count) != CL_SUCCESS)
-            continue;
-        for (cl_uint i = 0; i < MIN(count, MAX_DEVICES); i++)
-            PUSH(arena, devices, describe(arena, platforms[p], ids[i]));
+    // PoCL crashes, or finds no device, if two threads make their first calls at once.
+#pragma omp critical(listing_devices)
+    {
+        if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
+            platform_count = 0;
+        for (cl_uint p = 0; p < MIN(platform_count, MAX_PLATFORMS); p++) {
+            cl_device_id ids[MAX_DEVICES];
+            cl_uint count = 0;
+            if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &count) != CL_SUCCESS)
+                continue;
+            for (cl_uint i = 0; i < MIN(count, MAX_DEVICES); i++)
+                PUSH(arena, devices, describe(arena, platforms[p], ids[i]));
+        }
     }
     if (devices.count == 0)
         report_failure(diagnostics, NOWHERE,

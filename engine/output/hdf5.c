@@ -16,6 +16,7 @@ enum {
     CHUNK_VALUES = 1 << 17,
     METADATA_BYTES = 1 << 20,
     CHUNK_INDEX_BYTES = 256,
+    LABEL_BYTES = 1 << 15,
     MAX_RANK = 5
 };
 
@@ -64,9 +65,9 @@ static bool reserve(Hdf5File *file, double bytes)
     return !file->failed;
 }
 
-static void write_attribute(Hdf5File *file, hid_t owner, const char *name, hid_t type, const void *value)
+static void write_attribute(Hdf5File *file, hid_t owner, const char *name, hid_t type, const void *value, hsize_t count)
 {
-    hid_t space = H5Screate(H5S_SCALAR);
+    hid_t space = H5Screate_simple(count > 1, &count, NULL);
     hid_t attribute = checked(file, H5Acreate2(owner, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
     checked(file, H5Awrite(attribute, type, value));
     H5Aclose(attribute);
@@ -84,7 +85,7 @@ static hid_t text_type(size_t bytes)
 static void write_text_attribute(Hdf5File *file, hid_t owner, const char *name, const char *text)
 {
     hid_t type = text_type(H5T_VARIABLE);
-    write_attribute(file, owner, name, type, &text);
+    write_attribute(file, owner, name, type, &text, 1);
     H5Tclose(type);
 }
 
@@ -92,6 +93,14 @@ static bool finish_call(const Hdf5File *file)
 {
     errno = file->error;
     return !file->failed;
+}
+
+// The same results must give the same bytes.
+static hid_t untimed(hid_t kind)
+{
+    hid_t properties = H5Pcreate(kind);
+    H5Pset_obj_track_times(properties, false);
+    return properties;
 }
 
 Hdf5File *hdf5_create(Arena *arena, const char *path, bool has_groups)
@@ -103,11 +112,14 @@ Hdf5File *hdf5_create(Arena *arena, const char *path, bool has_groups)
     {
         hid_t access = H5Pcreate(H5P_FILE_ACCESS);
         H5Pset_file_locking(access, false, true);
-        file->id = checked(file, H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access));
+        H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18); // the first with checksums on its metadata
+        hid_t creation = untimed(H5P_FILE_CREATE);
+        file->id = checked(file, H5Fcreate(path, H5F_ACC_TRUNC, creation, access));
+        H5Pclose(creation);
         H5Pclose(access);
         file->descriptor = (int)checked(file, file->failed ? -1 : open(path, O_WRONLY | O_CLOEXEC));
         if (reserve(file, METADATA_BYTES)) {
-            write_attribute(file, file->id, "format_version", H5T_NATIVE_INT, &(int){FORMAT_VERSION});
+            write_attribute(file, file->id, "format_version", H5T_NATIVE_INT, &(int){FORMAT_VERSION}, 1);
             write_text_attribute(file, file->id, "simrun_version", SIMRUN_VERSION);
         }
     }
@@ -140,10 +152,12 @@ static void write_numbers(Hdf5File *file, const Column *column)
     if (H5Lexists(file->id, name, H5P_DEFAULT) > 0 || !reserve(file, (double)column->width * sizeof(int64_t)))
         return;
     hid_t space = H5Screate_simple(1, &(hsize_t){column->width}, NULL);
+    hid_t layout = untimed(H5P_DATASET_CREATE);
     hid_t dataset =
-        checked(file, H5Dcreate2(file->id, name, H5T_NATIVE_INT64, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+        checked(file, H5Dcreate2(file->id, name, H5T_NATIVE_INT64, space, H5P_DEFAULT, layout, H5P_DEFAULT));
     checked(file, H5Dwrite(dataset, H5T_NATIVE_INT64, H5S_ALL, H5S_ALL, H5P_DEFAULT, column->elements));
     H5Dclose(dataset);
+    H5Pclose(layout);
     H5Sclose(space);
 }
 
@@ -181,7 +195,7 @@ static double room_for(const Dataset *dataset, size_t value_bytes)
 static void write_axes(Hdf5File *file, hid_t owner, const char *name, const double values[3])
 {
     hid_t type = H5Tarray_create2(H5T_NATIVE_DOUBLE, 1, &(hsize_t){3});
-    write_attribute(file, owner, name, type, (double[]){values[2], values[1], values[0]});
+    write_attribute(file, owner, name, type, (double[]){values[2], values[1], values[0]}, 1);
     H5Tclose(type);
 }
 
@@ -192,8 +206,7 @@ static Dataset create_dataset(Hdf5File *file, hid_t group, const Batch *batch, c
     memcpy(most, dataset.size, sizeof most);
     most[dataset.time_axis] = batch->all_rows ? (hsize_t)batch->all_rows : H5S_UNLIMITED;
     hid_t space = H5Screate_simple(dataset.rank, dataset.size, most);
-    hid_t layout = H5Pcreate(H5P_DATASET_CREATE);
-    H5Pset_obj_track_times(layout, false);
+    hid_t layout = untimed(H5P_DATASET_CREATE);
     // A copy that failed early leaves the rest of its frames unwritten.
     if (dataset.time_axis)
         H5Pset_fill_value(layout, H5T_NATIVE_DOUBLE, &(double){NAN});
@@ -225,9 +238,8 @@ static const Group *group_for(Hdf5File *file, const Batch *batch)
     FOR_EACH(known, file->groups)
         if (same_text(known->title, made.title))
             return known;
-    hid_t order = H5Pcreate(H5P_GROUP_CREATE);
+    hid_t order = untimed(H5P_GROUP_CREATE);
     H5Pset_link_creation_order(order, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
-    H5Pset_obj_track_times(order, false);
     hid_t group = checked(file, file->has_groups ? H5Gcreate2(file->id, made.title, H5P_DEFAULT, order, H5P_DEFAULT)
                                                  : H5Gopen2(file->id, "/", H5P_DEFAULT));
     FOR_EACH(column, batch->columns)
@@ -302,7 +314,6 @@ static void write_column(Hdf5File *file, Dataset *dataset, const Batch *batch, c
 
 bool hdf5_write_batch(Hdf5File *file, const Batch *batch)
 {
-
     H5E_BEGIN_TRY
     {
         const Group *group = group_for(file, batch);
@@ -311,6 +322,35 @@ bool hdf5_write_batch(Hdf5File *file, const Batch *batch)
     }
     H5E_END_TRY
     return finish_call(file);
+}
+
+static void label(Hdf5File *file, const char *title, const char *name, hid_t type, const void *value, size_t count)
+{
+    H5E_BEGIN_TRY
+    {
+        hid_t group = H5Gopen2(file->id, title, H5P_DEFAULT);
+        if (group >= 0 && reserve(file, LABEL_BYTES))
+            write_attribute(file, group, name, type, value, count);
+        H5Gclose(group);
+    }
+    H5E_END_TRY
+}
+
+void hdf5_label_text(Hdf5File *file, const char *title, const char *name, const char *text)
+{
+    hid_t type = text_type(H5T_VARIABLE);
+    label(file, title, name, type, &text, 1);
+    H5Tclose(type);
+}
+
+void hdf5_label_number(Hdf5File *file, const char *title, const char *name, double number)
+{
+    label(file, title, name, H5T_NATIVE_DOUBLE, &number, 1);
+}
+
+void hdf5_label_wholes(Hdf5File *file, const char *title, const char *name, const int64_t *wholes, size_t count)
+{
+    label(file, title, name, H5T_NATIVE_INT64, wholes, count);
 }
 
 bool hdf5_close(Hdf5File *file)

@@ -17,17 +17,21 @@ struct Tables {
     const char *hdf5_name;
     Hdf5File *hdf5;
     LIST(CsvFile) files;
+    const SavedState *outline;
+    Hdf5File *state;
 };
+
+static const char STATE_NAME[] = "state.h5";
 
 static const char *csv_name(Arena *arena, TableKind table, const char *subject)
 {
     return arena_printf(arena, "%s.csv", table_title(arena, table, subject));
 }
 
-Tables *tables_open(Arena *arena, ResultFolder *folder, bool as_hdf5, bool with_frames)
+Tables *tables_open(Arena *arena, ResultFolder *folder, bool as_hdf5, bool with_frames, const SavedState *outline)
 {
     Tables *tables = NEW(arena, Tables);
-    *tables = (Tables){arena, folder, as_hdf5, as_hdf5 ? "results.h5" : "frames.h5"};
+    *tables = (Tables){arena, folder, as_hdf5, as_hdf5 ? "results.h5" : "frames.h5", .outline = outline};
     for (TableKind table = 0; table < TABLE_FRAMES; table++)
         if (!tables_may_write(tables, table, NULL))
             return NULL;
@@ -54,10 +58,22 @@ static const CsvFile *file_for(Tables *tables, const Batch *batch)
     return &tables->files.items[tables->files.count - 1];
 }
 
+static const char *state_path(const Tables *tables)
+{
+    return path_join(tables->arena, folder_drafts(tables->folder), STATE_NAME);
+}
+
+// The file is made only now, since a grid or a network that fails leaves no state.
+static bool write_state(Tables *tables, const Batch *batch)
+{
+    tables->state = tables->state ? tables->state : hdf5_create(tables->arena, state_path(tables), true);
+    return (tables->state && hdf5_write_batch(tables->state, batch)) || folder_cannot_write(tables->folder, STATE_NAME);
+}
+
 bool tables_write(Tables *tables, const Batch *batch)
 {
-    if (batch->table >= TABLE_STATE)
-        return true;
+    if (batch->table == TABLE_STATE || batch->table == TABLE_SYNAPSES)
+        return write_state(tables, batch);
     if (tables->all_in_hdf5 || batch->table == TABLE_FRAMES)
         return hdf5_write_batch(tables->hdf5, batch) || folder_cannot_write(tables->folder, tables->hdf5_name);
     const CsvFile *csv = file_for(tables, batch);
@@ -73,7 +89,9 @@ bool tables_close(Tables *tables)
     bool closed = !tables->hdf5 || hdf5_close(tables->hdf5) || folder_cannot_write(tables->folder, tables->hdf5_name);
     FOR_EACH(csv, tables->files)
         closed &= !csv->file || folder_finish(tables->folder, csv->file, csv->name);
-    tables->hdf5 = NULL;
+    closed &= !tables->state || state_file_close(tables->arena, tables->state, state_path(tables), tables->outline) ||
+              folder_cannot_write(tables->folder, STATE_NAME);
+    tables->hdf5 = tables->state = NULL;
     tables->files.count = 0;
     return closed;
 }

@@ -81,6 +81,14 @@ static bool names_run_setting(const char *name)
            same_text(name, "trials");
 }
 
+// A conversion of units may lie over the leaf.
+static bool is_swept(const Expr *value)
+{
+    while (value->args.items)
+        value = value->args.items[0];
+    return value->kind == EXPR_LEAF && value->op == OP_SWEPT;
+}
+
 static bool apply_sweep(Arena *arena, const Experiment *experiment, const Population *population, size_t axis,
                         Model *model, Diagnostics *diagnostics)
 {
@@ -105,14 +113,10 @@ static bool apply_sweep(Arena *arena, const Experiment *experiment, const Popula
     Declaration *named = find_declared(arena, model, &experiment->parameters, target, diagnostics);
     if (!named)
         return false;
-    for (size_t earlier = 0; earlier < axis; earlier++) {
-        const char *name = name_within(population, experiment->sweep.items[earlier].target.name);
-        Declaration *other = name ? model_find(model, name) : NULL;
-        if (other && source_of(model, other) == source_of(model, named))
-            return report_error(diagnostics, target.where, "'%s' is swept twice, under two of its names; use one",
-                                source_of(model, named)->name);
-    }
-    if (source_of(model, named)->replaces)
+    if (source_of(model, named)->replaces && is_swept(source_of(model, named)->value))
+        return report_error(diagnostics, target.where, "'%s' is swept twice, under two of its names; use one",
+                            source_of(model, named)->name);
+    if (source_of(model, named)->replaces && !experiment->sweep.items[axis].changing)
         return report_error(diagnostics, source_of(model, named)->where, "'%s' is both set and swept; leave out one",
                             target.name);
     Expr *swept = expr_new(arena, EXPR_LEAF, target.where);

@@ -31,11 +31,32 @@ static Range over_elements(Planner *planner, const Node *node)
     return constant_range(planner->graph, low, high);
 }
 
+bool uses_axis(const Node *node, size_t axis)
+{
+    if (!(node->varies & VARIES_COPY))
+        return false;
+    Arena scratch = {0};
+    Ordering under = ordering_of(&scratch, (NodeList){.items = &node, .count = 1});
+    bool uses = false;
+    FOR_EACH(part, under.nodes)
+        uses |= (*part)->op == OP_SWEPT && (*part)->index == axis;
+    arena_free(&scratch);
+    return uses;
+}
+
+bool is_settled(const Planner *planner, const Node *node)
+{
+    bool settled = node_is_fixed(node);
+    for (size_t axis = 0; settled && axis < planner->experiment->sweep.count; axis++)
+        settled = !planner->experiment->sweep.items[axis].changing || !uses_axis(node, axis);
+    return settled;
+}
+
 static Range input_range(void *context, const Node *input)
 {
     const Stretch *stretch = context;
     Planner *planner = stretch->planner;
-    if (node_is_fixed(input))
+    if (is_settled(planner, input))
         return over_elements(planner, input);
     if (input->op == OP_TIME)
         return constant_range(planner->graph, stretch->from, stretch->to);
@@ -45,7 +66,7 @@ static Range input_range(void *context, const Node *input)
 
 static Range bounds_over(Stretch stretch, const Node *node)
 {
-    if (node->varies && node_is_fixed(node))
+    if (node->varies && is_settled(stretch.planner, node))
         return over_elements(stretch.planner, node);
     return enclose(&(Encloser){.graph = stretch.planner->graph, .of_input = input_range, .context = &stretch}, node);
 }

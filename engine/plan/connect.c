@@ -396,11 +396,12 @@ static WiringResult as_listed(Wirer *wirer, Connections *connections)
     const Edges *edges = &projection->edges;
     const Node *chance = wirer->projection->chance;
     Tape tape = synapse_tape(wirer, (NodeList){.items = &chance, .count = 1});
-    connections->targets = malloc((size_t)edges->count * sizeof(uint32_t) + 1);
-    connections->edges = malloc((size_t)edges->count * sizeof(uint32_t) + 1);
+    EdgeRange range = edges_of_copy(wirer->plan->experiment, edges, wirer->copy);
+    connections->targets = malloc((size_t)(range.end - range.first) * sizeof(uint32_t) + 1);
+    connections->edges = malloc((size_t)(range.end - range.first) * sizeof(uint32_t) + 1);
     if (!connections->targets || !connections->edges)
         return NO_HOST_MEMORY;
-    for (int64_t edge = 0; edge < edges->count; edge++) {
+    for (int64_t edge = range.first; edge < range.end; edge++) {
         evaluate_synapse(wirer, &tape, &(Synapse){{edges->cells[PRE][edge], edges->cells[POST][edge]}, -2 - edge, edge},
                          tape.constants);
         if (tape.constants[tape.roots[0]] > 0) {

@@ -1,6 +1,7 @@
 #include "plan/footprint.h"
 
 #include "plan/medium.h"
+#include "plan/network.h"
 
 #include <math.h>
 
@@ -53,6 +54,22 @@ static void add_files(Footprint *footprint, const Plan *plan)
                 (double)measured->elements / (double)elements_in_a_row(measured) *
                 (double)(WHOLE_CHARS + (experiment->writes_hdf5 ? sizeof(double) : DOUBLE_CHARS) * columns);
     }
+}
+
+static double state_bytes(const Plan *plan)
+{
+    const Experiment *experiment = plan->experiment;
+    double value_bytes = (double)precision_bytes(experiment->precision);
+    double bytes = 0;
+    for (size_t i = first_modelled(experiment); i < plan->populations.count; i++)
+        bytes += (double)plan->populations.items[i].elements * (double)plan->populations.items[i].states * value_bytes;
+    for (size_t i = 0; i < experiment->projections.count; i++) {
+        const ProjectionPlan *projection = &plan->network->projections.items[i];
+        if (projection->kept.count)
+            bytes += projection->expected * (double)experiment->copies *
+                     (ENDS * sizeof(int64_t) + (double)projection->kept.count * value_bytes);
+    }
+    return bytes;
 }
 
 static void add_frames(Footprint *footprint, const Plan *plan, Allowance allowance)
@@ -124,6 +141,9 @@ Footprint plan_footprint(const Plan *plan, Allowance allowance)
     if (is_grid(plan->experiment))
         add_grid(&footprint, plan, allowance);
     add_files(&footprint, plan);
+    footprint.state_files = plan->experiment->checkpoint_seconds > 0 ? state_bytes(plan) : 0;
+    FOR_EACH(input, plan->experiment->inputs)
+        footprint.state_files += input->copy == plan->experiment->initial.name ? (double)input->length : 0;
     return footprint;
 }
 
@@ -140,5 +160,5 @@ double device_bytes(Footprint footprint)
 
 double disk_bytes(Footprint footprint)
 {
-    return footprint.traces_file + footprint.measures_file + footprint.frames_file;
+    return footprint.traces_file + footprint.measures_file + footprint.frames_file + footprint.state_files;
 }

@@ -43,6 +43,11 @@ uint64_t seed_of(const Experiment *experiment, const Population *population)
     return experiment->seed ^ (population->name ? hash_bytes(population->name, strlen(population->name)) : 0);
 }
 
+double listed_value(const ListedValues *listed, ElementPlace place)
+{
+    return listed->values[chosen_row(listed->rows, place)];
+}
+
 // A draw's key leaves out the sweep point, so that all points share their draws.
 static double read_input(const void *context, const Node *input, const double args[MAX_ARGS])
 {
@@ -58,7 +63,7 @@ static double read_input(const void *context, const Node *input, const double ar
     case OP_SWEPT:
         return sweep_value(&element->experiment->sweep.items[input->index], place.point);
     case OP_LISTED:
-        return element->population->listed.items[input->index].values[place.index];
+        return listed_value(&element->population->listed.items[input->index], place);
     case OP_READING:
         return element->readings ? element->readings[input->index] : NAN;
     case OP_PEAK_FREQUENCY:

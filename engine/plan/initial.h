@@ -17,6 +17,7 @@ size_t slot_place(SlotLayout layout, SlotKind kind, size_t slot, size_t slot_cou
 // them, counting back.
 void evaluate_for_element(const Tape *tape, const Experiment *experiment, const Population *population, int64_t element,
                           const double *readings, double *values);
+double listed_value(const ListedValues *listed, ElementPlace place);
 // Populations and projections draw apart from each other.
 uint64_t seed_of(const Experiment *experiment, const Population *population);
 Tape initial_tape(Arena *arena, const PopulationPlan *population);

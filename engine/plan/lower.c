@@ -64,7 +64,7 @@ static const Node *over_slots(Rewriter *rewriter, const Node *node, const Node *
     Rewriter moving = {.graph = graph, .rule = moved_back, .context = &(Delay){planner, args[1]}};
     const Node *past = graph_if(graph, APPLY(graph, OP_LESS, graph_leaf(graph, OP_TIME, 0), args[1]),
                                 resolve_at_start(planner->resolver, node->args[0]), rewrite(&moving, args[0]));
-    if (node_is_fixed(args[1]))
+    if (is_settled(planner, args[1]))
         return past;
     return graph_if(graph, APPLY(graph, OP_LESS, args[1], graph_constant(graph, 0)), graph_constant(graph, NAN), past);
 }
@@ -163,7 +163,7 @@ bool plan_history(Planner *planner)
     FOR_EACH(length, planner->delays) {
         Range range = bounds_of(planner, *length);
         const Declaration *named = (*length)->label ? model_find(&planner->model, (*length)->label) : NULL;
-        if (node_is_fixed(*length) && !(range.low->value >= 0))
+        if (is_settled(planner, *length) && !(range.low->value >= 0))
             return report_error(planner->diagnostics, named ? named->where : NOWHERE,
                                 "a delay cannot be negative, and one is %g for some elements", range.low->value);
         longest = fmax(longest, fmin(range.high->value, experiment->duration));

@@ -166,12 +166,15 @@ static int64_t instances_of(const NetworkPlanner *network, const ProjectionPlan 
             if (network->plan->borrowed.items[(*node)->index].by_population[i])
                 PUSH(network->arena, roots, network->plan->borrowed.items[(*node)->index].by_population[i]);
     WiringRule rule = projection->projection->rule;
-    bool is_drawn = rule == WIRE_INDEGREE || rule == WIRE_TOTAL || projection->projection->probability;
-    bool is_swept = projection->states > 0;
+    RowChoice saved = projection->projection->edges.saved_copy;
+    bool is_drawn =
+        rule == WIRE_INDEGREE || rule == WIRE_TOTAL || projection->projection->probability || saved.per_trial;
+    bool is_swept = projection->states > 0 || saved.per_point;
     Ordering all = ordering_of(network->arena, roots);
     FOR_EACH(node, all.nodes) {
         is_drawn |= (*node)->op >= OP_UNIFORM && (*node)->op <= OP_POISSON;
-        is_swept |= (*node)->op == OP_SWEPT;
+        if ((*node)->op == OP_SWEPT)
+            is_swept = network->plan->is_wired_by[(*node)->index] = true;
     }
     return is_swept ? experiment->copies : is_drawn ? experiment->trials : 1;
 }
@@ -324,6 +327,7 @@ bool plan_network(Arena *arena, Plan *plan, Diagnostics *diagnostics)
     network.graph->arena = arena;
     network.plan->graph = network.graph;
     network.plan->spike_events = NEW_ARRAY(arena, int64_t, plan->populations.count);
+    network.plan->is_wired_by = NEW_ARRAY(arena, bool, experiment->sweep.count);
     plan->network = network.plan;
     if (!check_sweep(&network) || !begin_members(&network, plan))
         return false;

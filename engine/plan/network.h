@@ -86,6 +86,7 @@ struct NetworkPlan {
     bool keeps_spikes;
     size_t phases;
     int64_t table_entries; // at the head of the wires; the first are the units of the summed channels
+    bool *is_wired_by;     // by axis of the sweep: whether the synapses are made from its value
     int64_t *spike_events; // by population, among its events; -1 for none
 };
 

@@ -1,4 +1,5 @@
 #include "plan/bind.h"
+#include "plan/initial.h"
 #include "plan/medium.h"
 #include "plan/planner.h"
 
@@ -71,6 +72,31 @@ static bool check_constants(Planner *planner)
     return true;
 }
 
+// An earlier run has no value where its grid had no cell or an element failed. That matters only where this run has a
+// cell, and `set` gives it no other.
+static bool check_gaps(Planner *planner, const ListedValues *listed)
+{
+    const Experiment *experiment = planner->experiment;
+    const PopulationPlan *plan = planner->plan;
+    const Node *initial = resolve_initial_value(planner->resolver, model_find(&planner->model, listed->with_gaps));
+    if (plan->medium.inside)
+        initial = graph_if(planner->graph, plan->medium.inside, initial, graph_constant(planner->graph, 0));
+    Tape tape = tape_record(planner->arena, (NodeList){.items = &initial, .count = 1});
+    for (int64_t element = 0; element < plan->elements; element++) {
+        double value = listed_value(listed, element_place(experiment, plan->population, element));
+        if (is_finite_in(experiment->precision, value))
+            continue;
+        evaluate_for_element(&tape, experiment, plan->population, element, NULL, tape.constants);
+        if (!is_finite_in(experiment->precision, tape.constants[tape.roots[0]]))
+            return report_error(planner->diagnostics, experiment->initial.where,
+                                "the earlier run's '%s' cannot start element %lld, since it is %s",
+                                full_name(planner->arena, plan->population, listed->with_gaps), (long long)element,
+                                isfinite(value) ? "too large for single precision"
+                                                : "not finite: the element failed there, or its place held no cell");
+    }
+    return true;
+}
+
 // Giving a model's parameter a value in `parameters` would otherwise do nothing, silently.
 static bool check_parameters_used(Planner *planner, Resolvers resolvers)
 {
@@ -113,14 +139,18 @@ bool plan_model(Planner *planner)
     begin_slots(planner);
     bool planned = resolve_all(planner->resolver) && !planner->diagnostics->mistakes && check_constants(planner) &&
                    plan_states(planner) && plan_medium(planner) && plan_events(planner) && plan_measures(planner);
+    FOR_EACH(listed, population->listed)
+        planned = planned && (!listed->with_gaps || check_gaps(planner, listed));
     return plan_traces(planner, planned);
 }
 
 bool check_whole(Planner *planner, Resolvers resolvers)
 {
     if (planner->graph->too_large)
-        return report_error(planner->diagnostics, NOWHERE,
-                            "the model is too large: one step takes more than %d operations", MAX_GRAPH_NODES);
+        return report_error(
+            planner->diagnostics, NOWHERE,
+            "the model is too large: one step takes more than %d operations, or a chain of more than %d",
+            MAX_GRAPH_NODES, MAX_GRAPH_DEPTH);
     return check_parameters_used(planner, resolvers) && !planner->diagnostics->mistakes;
 }
 

@@ -180,6 +180,8 @@ typedef struct {
 
 // NULL once the mistakes are reported.
 const Plan *make_plan(Arena *arena, const Experiment *experiment, Diagnostics *diagnostics);
+// Of the sweep.
+bool uses_axis(const Node *node, size_t axis);
 // About how many plain operations the stage costs an element.
 double stage_cost(const Stage *stage);
 // An element fails by a checked slot; under error control also by a state's step, by an event, or by its history.

@@ -117,6 +117,8 @@ bool plan_history(Planner *planner);
 
 // bounds.c: constants that bound a lowered node, over all elements and times.
 Range bounds_of(Planner *planner, const Node *node);
+// Fixed, and beyond the reach of a program that changes parameters.
+bool is_settled(const Planner *planner, const Node *node);
 bool never_holds(Planner *planner, const Node *condition, double from);
 
 bool plan_events(Planner *planner);

@@ -145,14 +145,15 @@ static bool make_model(Synapses *synapses)
         Expr *column = expr_new(network->arena, EXPR_LEAF, projection->rule_at);
         column->op = OP_LISTED;
         column->index = i;
-        declare(synapses, projection->edges.columns.items[i].name, column);
+        if (!projection->edges.columns.items[i].is_saved)
+            declare(synapses, projection->edges.columns.items[i].name, column);
     }
     FOR_EACH(axis, network->experiment->sweep) {
         const char *name = name_within(&projection->synapse, axis->target.name);
         bool is_given = name && ((same_text(name, "weight") && projection->weight) ||
                                  (same_text(name, "delay") && projection->delay));
         FOR_EACH(column, projection->edges.columns)
-            is_given |= name && same_text(name, column->name);
+            is_given |= name && !column->is_saved && same_text(name, column->name);
         if (is_given && !model_find(&network->experiment->parameters, axis->target.name))
             return report_error(network->diagnostics, axis->target.where,
                                 "'%s' has a %s of its own; sweep one of 'parameters', and use that in its %s",
@@ -391,9 +392,10 @@ static bool plan_wiring(Synapses *synapses)
         return report_error(network->diagnostics, weight->where, "this weight is not finite");
     plan->chance = graph_if(network->graph, allowed, chance, graph_constant(network->graph, 0));
     double targets = (double)projection->ends[POST].count;
+    EdgeRange listed = edges_of_copy(network->experiment, &projection->edges, 0);
     plan->expected = projection->rule == WIRE_TOTAL      ? (double)projection->amount
                      : projection->rule == WIRE_INDEGREE ? (double)projection->amount * targets
-                     : projection->rule == WIRE_LISTED   ? (double)projection->edges.count
+                     : projection->rule == WIRE_LISTED   ? (double)(listed.end - listed.first)
                      : plan->chance->varies              ? 0
                                             : plan->chance->value * targets * (double)projection->ends[PRE].count;
     return true;
@@ -414,6 +416,26 @@ static bool plan_trace(Synapses *synapses, const Expr *expr, SynapseTrace *trace
         rewrite_as(&catching_up, state->leaf, state->now);
     trace->value = rewrite(&catching_up, value);
     trace->unit = named ? named->unit : NULL;
+    return true;
+}
+
+// What an earlier run trained is saved again, though it may no longer change.
+static bool plan_kept(Synapses *synapses)
+{
+    Arena *arena = synapses->network->arena;
+    for (size_t i = 0; i < synapses->model.declarations.count; i++) {
+        const Declaration *declaration = synapses->model.declarations.items[i];
+        bool is_kept = declaration->kind == DECLARE_STATE;
+        FOR_EACH(column, synapses->projection->edges.columns)
+            is_kept |= column->is_saved && same_text(column->name, declaration->name) &&
+                       node_is_fixed(resolve_value(synapses->resolver, declaration));
+        if (!is_kept)
+            continue;
+        SynapseTrace trace = {{saved_name(declaration->name), declaration->where}};
+        if (!plan_trace(synapses, expr_name(arena, declaration->where, declaration->name), &trace))
+            return false;
+        PUSH(arena, synapses->plan->kept, trace);
+    }
     return true;
 }
 
@@ -469,7 +491,8 @@ bool plan_synapses(Synapses *synapses)
         !add_actions(synapses, &projection->on_spike, true, &synapses->handlers[PRE]) ||
         !add_actions(synapses, model->handlers[PRE], false, &synapses->handlers[PRE]) ||
         !add_actions(synapses, model->handlers[POST], false, &synapses->handlers[POST]) ||
-        !add_actions(synapses, &projection->sum, true, &synapses->terms) || !plan_own_traces(synapses))
+        !add_actions(synapses, &projection->sum, true, &synapses->terms) || !plan_own_traces(synapses) ||
+        !plan_kept(synapses))
         return false;
     plan->delivery = choose_delivery(synapses);
     return !network->diagnostics->mistakes;

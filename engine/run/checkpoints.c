@@ -44,7 +44,7 @@ uint64_t run_fingerprint(const Plan *plan)
     Text text = text_new(&arena);
     write_experiment(&text, plain);
     FOR_EACH(input, plain->inputs)
-        text_printf(&text, "%s %llx\n", input->copy, (unsigned long long)hash_bytes(input->text, strlen(input->text)));
+        text_printf(&text, "%s %llx\n", input->copy, (unsigned long long)hash_bytes(input->text, input->length));
     FOR_EACH(population, plan->populations)
         FOR_EACH(slot, population->slots[SLOT_STATE])
             text_printf(&text, "%s\n", slot->name ? slot->name : "");

@@ -14,7 +14,7 @@ static void compile_stiff(Loop *loop)
     double mark = start;
     schedule_build(driver->schedule, METHOD_STIFF);
     // Drivers finish compiling at a kernel's first launch, and this one, with fewer tries than none, moves nothing.
-    device_wait(driver->device, independent_try(driver->schedule, METHOD_STIFF, -1, 0));
+    device_wait(driver->device, independent_try(driver->schedule, METHOD_STIFF, -1, 0, INFINITY));
     driver->turned_stiff = true;
     driver_charge(driver, PHASE_BUILD, &mark);
     loop->start += mark - start;
@@ -27,7 +27,7 @@ static bool try_to(Loop *loop, Method method, double horizon, bool *is_there)
     bool busy = true;
     while (busy && goes_on(loop)) {
         int64_t tries = next_steps(loop, method);
-        Launch *launch = independent_try(driver->schedule, method, tries, horizon);
+        Launch *launch = independent_try(driver->schedule, method, tries, horizon, loop->until);
         bool written = write_traces(loop);
         LaunchStatus status = schedule_status(driver->schedule);
         double seconds = device_wait(driver->device, launch);

@@ -36,11 +36,6 @@ PieceEnd work_on(Driver *driver, const Snapshot *piece, Listener listener, Keepe
     return driver_finish(driver, listener) ? PIECE_FINISHED : driver->interrupted ? PIECE_STOPPED : PIECE_FAILED;
 }
 
-static bool analyses(const Plan *plan)
-{
-    return has_peaks(plan) || plan->experiment->populations.items[0].spectrum.count;
-}
-
 typedef struct {
     char device[DEVICE_NAME_CHARS];
     Share share;
@@ -60,7 +55,7 @@ static bool take_batch(void *context, const Batch *batch)
 {
     Course *course = context;
     return !course->ledger || ledger_record(course->ledger, course->piece, batch,
-                                            driver_has_finished(course->driver) && !analyses(course->driver->plan));
+                                            driver_has_finished(course->driver) && !has_spectra(course->driver->plan));
 }
 
 static bool take_packed(void *context, Packed packed)

@@ -19,11 +19,11 @@ Launch *independent_advance(Schedule *schedule, int64_t from, int64_t to)
     return launch(schedule, schedule->experiment->method, &arguments);
 }
 
-Launch *independent_try(Schedule *schedule, Method method, int64_t tries, double horizon)
+Launch *independent_try(Schedule *schedule, Method method, int64_t tries, double horizon, double until)
 {
     const Experiment *experiment = schedule->experiment;
-    Scalar limits[7] = {
-        [2] = scalar_of(experiment, experiment->duration),
+    Scalar limits[9] = {
+        [4] = scalar_of(experiment, experiment->duration),
         scalar_of(experiment, isnan(experiment->dt) ? experiment->duration : experiment->dt),
         scalar_of(experiment, experiment->tolerance),
         scalar_of(experiment,
@@ -31,6 +31,7 @@ Launch *independent_try(Schedule *schedule, Method method, int64_t tries, double
         scalar_of(experiment, steps_worth_turning(schedule->plan)),
     };
     split_time(experiment, horizon < experiment->duration ? horizon : INFINITY, limits);
+    split_time(experiment, fmin(until, experiment->duration), limits + 2);
     SampleTargets targets = sampler_targets(schedule->sampler);
     Arguments arguments;
     begin_arguments(&arguments, schedule, USES_ALL);

@@ -22,8 +22,9 @@ void launch_start(Loop *loop)
     const Experiment *experiment = driver->plan->experiment;
     Schedule *schedule = driver->schedule;
     while (device_ok(driver->device)) {
-        device_wait(driver->device, controls_error(experiment) ? independent_try(schedule, experiment->method, 0, 0)
-                                                               : independent_advance(schedule, 0, 0));
+        device_wait(driver->device, controls_error(experiment)
+                                        ? independent_try(schedule, experiment->method, 0, 0, INFINITY)
+                                        : independent_advance(schedule, 0, 0));
         loop->logged = logs_events(driver) ? schedule_status(schedule).logged : 0;
         if (loop->logged <= event_log_capacity(schedule->log))
             return;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "config/initial.h"
 #include "output/gnuplot.h"
 #include "output/tables.h"
 #include "plan/footprint.h"
@@ -56,10 +57,14 @@ static bool check_disk(const Results *results)
     double available = folder_free_bytes(results->folder);
     if (needed <= available)
         return true;
-    bool traces = footprint.traces_file + footprint.frames_file >= footprint.measures_file;
+    bool traces = footprint.traces_file + footprint.frames_file >= footprint.measures_file + footprint.state_files;
     const char *advice = footprint.frames_file > needed / 2 ? "raise 'record.frames.every'"
                          : traces                           ? "raise 'record.every', reduce 'record.elements'"
                                   : arena_printf(driver->arena, "reduce '%s'", experiment->size.name);
+    if (footprint.state_files > needed / 2)
+        advice =
+            arena_printf(driver->arena, "%s (all of it needs %s of memory), leave out state.h5 with checkpoint = false",
+                         advice, byte_count_text(driver->arena, device_bytes(footprint)));
     // A disk too full for even a small run is the machine's fault, not the input's.
     return (needed < DEFAULT_BATCH_BYTES ? report_failure : report_error)(
         driver->diagnostics, traces ? experiment->populations.items[0].recording.where : experiment->size.where,
@@ -74,7 +79,7 @@ static bool write_inputs(const Results *results)
     FOR_EACH(input, experiment->inputs)
         if (!folder_holds_original(results->folder, input->copy, input->path) &&
             !(folder_may_write(results->folder, input->copy) &&
-              folder_write(results->folder, input->copy, input->text, strlen(input->text))))
+              folder_write(results->folder, input->copy, input->text, input->length)))
             return false;
     Text settings = text_new(results->driver->arena);
     write_experiment(&settings, experiment);
@@ -102,7 +107,8 @@ static bool prepare(Results *results)
         (experiment->checkpoint_seconds > 0 && !folder_may_write(results->folder, "state.h5")) ||
         !check_disk(results) || !write_inputs(results))
         return false;
-    results->tables = tables_open(arena, results->folder, experiment->writes_hdf5, stores_frames(results));
+    results->tables = tables_open(arena, results->folder, experiment->writes_hdf5, stores_frames(results),
+                                  outline_state(arena, experiment));
     bool is_free = results->tables != NULL;
     EACH_MEMBER(member, experiment)
         is_free = is_free && tables_may_write(results->tables, TABLE_MEASURES, member->name);

@@ -266,6 +266,11 @@ size_t peaks_before(const Driver *driver, const PopulationPlan *population)
     return peaks_in(driver->plan, driver->part, population);
 }
 
+bool has_spectra(const Plan *plan)
+{
+    return has_peaks(plan) || plan->experiment->populations.items[0].spectrum.count;
+}
+
 bool find_peak_frequencies(Driver *driver, Listener listener)
 {
     const Plan *plan = driver->plan;

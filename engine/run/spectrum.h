@@ -5,6 +5,8 @@
 #include "run/driver.h"
 
 bool has_peaks(const Plan *plan);
+// Those, or a `spectrum`.
+bool has_spectra(const Plan *plan);
 // The first follows a part, and the second the whole run. Both do nothing where nothing asks for them.
 bool find_peak_frequencies(Driver *driver, Listener listener);
 bool take_spectra(Driver *driver, Listener listener);

@@ -1,0 +1,27 @@
+"""examples/fit.c finds the parameters from which another program made a recording."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from command import ROOT, SIMRUN, CommandTest
+
+
+class Fit(CommandTest):
+    def fit(self, *words):
+        command = [Path(SIMRUN).parent / "examples/fit", ROOT / "examples/fit.cfg", *words]
+        cache = {"XDG_CACHE_HOME": str(self.folder)}
+        return subprocess.run(command, env=os.environ | cache, capture_output=True, text=True, check=False)
+
+    def test_it_recovers_them_with_one_program(self):
+        fitted = self.fit("gNa=20:300", "gK=5:100", "gL=0:2")
+        self.assertEqual((fitted.returncode, fitted.stderr), (0, ""))
+        found = {name: float(value) for name, value in re.findall(r"(\w+) = (\S+)", fitted.stdout)}
+        for name, value in {"gNa": 90, "gK": 28, "gL": 0.5}.items():
+            self.assertAlmostEqual(found[name] / value, 1, delta=0.02, msg=name)
+        self.assertLess(found["error"], 0.3)
+        self.assertEqual(len(list((self.folder / "simrun").iterdir())), 1)
+
+    def test_it_passes_on_a_mistake(self):
+        self.assertIn("did you mean 'gNa'", self.fit("gna=20:300").stderr)
