@@ -59,8 +59,8 @@ static bool serve(Loop *loop, Stop stop)
     if (driver->network && !stop.failed && stop.is_level && traces_synapses(driver->plan))
         sample_synapses(driver->network_tables, step);
     bool has_frames = driver->tissue && (stop.failed || step >= frames_room_until(tissue_frames(driver->tissue)));
-    return (!stop.must_empty_log || !stop.is_level || flush_events(loop)) &&
-           (!has_frames || collect_frames(loop, step));
+    bool has_events = stop.must_empty_log && stop.is_level && driver->part.population->logged.count;
+    return (!has_events || flush_events(loop)) && (!has_frames || collect_frames(loop, step));
 }
 
 // Gives the step that they go to.
