@@ -218,22 +218,21 @@ SimrunStatus simrun_plot(Simrun *simrun, const char *folder, bool show)
 {
     begin(simrun);
     Arena *arena = &simrun->arena;
-    bool found = false;
+    StringList names = {0};
     StringList files = folder_own_files(arena, folder);
-    FOR_EACH(file, files) {
-        if (!ends_with_any_case(*file, ".gp") || access(path_join(arena, folder, *file), F_OK) != 0)
-            continue;
-        found = true;
-        const char *name = path_stem(arena, *file);
-        DrawResult result = gnuplot_draw(arena, folder, name, false);
-        if (result == DRAWN && show)
-            result = gnuplot_draw(arena, folder, name, true);
-        if (result == DRAWN)
-            text_printf(&simrun->output, "wrote   %s\n", path_join(arena, folder, gnuplot_picture(arena, name)));
+    FOR_EACH(file, files)
+        if (ends_with_any_case(*file, ".gp") && access(path_join(arena, folder, *file), F_OK) == 0)
+            PUSH(arena, names, path_stem(arena, *file));
+    const DrawResult *results = gnuplot_draw(arena, folder, names, true, show);
+    for (size_t i = 0; i < names.count; i++) {
+        if (results[i] == DRAWN)
+            text_printf(&simrun->output, "wrote   %s\n",
+                        path_join(arena, folder, gnuplot_picture(arena, names.items[i])));
         else
-            report_failure(&simrun->diagnostics, NOWHERE, "%s", gnuplot_advice(arena, result, folder, name));
+            report_failure(&simrun->diagnostics, NOWHERE, "%s",
+                           gnuplot_advice(arena, results[i], folder, names.items[i]));
     }
-    if (!found)
+    if (!names.count)
         report_error(&simrun->diagnostics, NOWHERE,
                      "'%s' holds no plot script; name the folder of a run that recorded something", folder);
     return end(simrun);

@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { MOST_AT_ONCE = 4 };
+
 const char *gnuplot_string(Arena *arena, const char *text)
 {
     // Single quotes turn off backticks, macros and escapes. Only the quote itself and a line's end can leave them.
@@ -75,7 +77,8 @@ static bool is_set(const char *variable)
     return value && *value;
 }
 
-DrawResult gnuplot_draw(Arena *arena, const char *folder, const char *name, bool on_screen)
+// 0 if there is no gnuplot.
+static pid_t start_gnuplot(Arena *arena, const char *folder, const char *name, bool on_screen)
 {
     char *script = arena_printf(arena, "%s.gp", name);
     char *show = is_set("DISPLAY") || is_set("WAYLAND_DISPLAY") ? "show='window'" : "show='text'";
@@ -89,14 +92,33 @@ DrawResult gnuplot_draw(Arena *arena, const char *folder, const char *name, bool
     pid_t child = 0;
     int error = posix_spawnp(&child, "gnuplot", &actions, NULL, on_screen ? to_screen : to_file, environ);
     posix_spawn_file_actions_destroy(&actions);
-    if (error)
+    return error ? 0 : child;
+}
+
+static DrawResult wait_for_gnuplot(pid_t child)
+{
+    if (!child)
         return NO_GNUPLOT;
     int status = 0;
     while (waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
-    if (status != 0 && !on_screen)
-        unlink(path_join(arena, folder, gnuplot_picture(arena, name)));
     return status == 0 ? DRAWN : DRAW_FAILED;
+}
+
+const DrawResult *gnuplot_draw(Arena *arena, const char *folder, StringList names, bool to_files, bool on_screen)
+{
+    DrawResult *results = NEW_ARRAY(arena, DrawResult, names.count);
+    pid_t *children = NEW_ARRAY(arena, pid_t, names.count);
+    for (size_t i = 0, started = 0; i < names.count; i++) {
+        for (; to_files && started < names.count && started < i + MOST_AT_ONCE; started++)
+            children[started] = start_gnuplot(arena, folder, names.items[started], false);
+        results[i] = to_files ? wait_for_gnuplot(children[i]) : DRAWN;
+        if (results[i] == DRAW_FAILED)
+            unlink(path_join(arena, folder, gnuplot_picture(arena, names.items[i])));
+        if (results[i] == DRAWN && on_screen)
+            results[i] = wait_for_gnuplot(start_gnuplot(arena, folder, names.items[i], true));
+    }
+    return results;
 }
 
 const char *gnuplot_advice(Arena *arena, DrawResult result, const char *folder, const char *name)

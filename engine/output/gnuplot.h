@@ -11,7 +11,8 @@ void gnuplot_begin(Text *script, const char *name, int height);
 
 typedef enum { DRAWN, DRAW_FAILED, NO_GNUPLOT } DrawResult;
 
-DrawResult gnuplot_draw(Arena *arena, const char *folder, const char *name, bool on_screen);
+// Draws the scripts to their files, several at once, and to the screen in turn. Gives a result for each.
+const DrawResult *gnuplot_draw(Arena *arena, const char *folder, StringList names, bool to_files, bool on_screen);
 // What to tell the user when a plot in `folder` was not drawn.
 const char *gnuplot_advice(Arena *arena, DrawResult result, const char *folder, const char *name);
 

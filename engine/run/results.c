@@ -152,14 +152,14 @@ static bool write_plots(const Results *results, StringList *names)
     return true;
 }
 
-bool draw_draft(Arena *arena, ResultFolder *folder, Destination destination, const char *name, Diagnostics *diagnostics)
+void draw_drafts(Arena *arena, ResultFolder *folder, Destination destination, StringList names,
+                 Diagnostics *diagnostics)
 {
-    DrawResult result = destination.plot ? gnuplot_draw(arena, folder_drafts(folder), name, false) : DRAWN;
-    if (result == DRAWN && destination.show)
-        result = gnuplot_draw(arena, folder_drafts(folder), name, true);
-    if (result != DRAWN)
-        report_warning(diagnostics, NOWHERE, "%s", gnuplot_advice(arena, result, destination.folder, name));
-    return result != NO_GNUPLOT;
+    const DrawResult *results = gnuplot_draw(arena, folder_drafts(folder), names, destination.plot, destination.show);
+    for (size_t i = 0; i < names.count && (i == 0 || results[i - 1] != NO_GNUPLOT); i++)
+        if (results[i] != DRAWN)
+            report_warning(diagnostics, NOWHERE, "%s",
+                           gnuplot_advice(arena, results[i], destination.folder, names.items[i]));
 }
 
 bool commit_results(ResultFolder *folder, Destination destination, Text *summary)
@@ -201,9 +201,7 @@ static bool run_and_store(Results *results, double start, Text *summary)
         return false;
     seconds[PHASE_WRITE] += seconds_now() - mark;
     mark = seconds_now();
-    FOR_EACH(name, plots)
-        if (!draw_draft(driver->arena, results->folder, results->destination, *name, driver->diagnostics))
-            break;
+    draw_drafts(driver->arena, results->folder, results->destination, plots, driver->diagnostics);
     seconds[PHASE_PLOT] = seconds_now() - mark;
     seconds[PHASE_TOTAL] = seconds_now() - start;
 

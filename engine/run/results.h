@@ -17,8 +17,8 @@ bool run_to_folder(Driver *driver, Destination destination, Text *summary);
 // The first line of a summary: what the run is. `driver` is NULL before it has run.
 void describe_run(Text *out, const Plan *plan, const Driver *driver);
 
-// Draws the draft script NAME.gp if asked to. A plot that fails costs only a warning. False without gnuplot.
-bool draw_draft(Arena *arena, ResultFolder *folder, Destination destination, const char *name,
-                Diagnostics *diagnostics);
+// Draws each draft script NAME.gp if asked to. A plot that fails costs only a warning.
+void draw_drafts(Arena *arena, ResultFolder *folder, Destination destination, StringList names,
+                 Diagnostics *diagnostics);
 // Commits the folder, and adds the files that people will open to the summary.
 bool commit_results(ResultFolder *folder, Destination destination, Text *summary);

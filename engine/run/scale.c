@@ -165,7 +165,7 @@ bool scale_to_folder(Arena *arena, const char *path, StringList overrides, Desti
         stored = stored && time_trial(&scaling, trial, destination.listener, interrupted);
     stored = stored && write_table(&scaling, folder) && write_plot(&scaling, folder);
     if (stored) {
-        draw_draft(arena, folder, destination, "scaling", diagnostics);
+        draw_drafts(arena, folder, destination, (StringList){(const char *[]){"scaling"}, 1}, diagnostics);
         describe(&scaling, summary);
         stored = commit_results(folder, destination, summary);
     }
