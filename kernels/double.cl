@@ -22,7 +22,7 @@ constant double sine_series[] = {2.7313658674940167e-15, -7.6439639659253567e-13
                                  -2.505210761393476e-8,  2.7557319219139182e-6,   -1.9841269841254885e-4,
                                  8.3333333333333157e-3,  -0.16666666666666667};
 
-#if defined(VENDOR_PATHS) && defined(__NV_CL_C_VERSION)
+#if defined(VENDOR_PATHS) && defined(__NV_CL_C_VERSION) && !defined(PORTABLE)
 // The hardware's 20 bits, and one cubic correction. Zero and infinity need none, and would turn it into NaN.
 static inline double fast_reciprocal(double x)
 {

@@ -1,8 +1,13 @@
 // The functions that stages call. The fast ones are good to a few roundings; docs/speed.md has the bounds.
+// The host compiles this file too. Under PORTABLE the fast ones give the same bits there and on every device.
 
 INLINE real fused(real a, real b, real c)
 {
+#ifdef PORTABLE
+    return a * b + c; // not every host has the instruction
+#else
     return fma(a, b, c);
+#endif
 }
 
 INLINE real choose(truth condition, real then, real otherwise)
@@ -37,6 +42,7 @@ INLINE real exprel(real x)
     return choose(x == 0, 1, expm1(x) / x);
 }
 
+// Unlike fmod, this gives the 0 of paper for mod(1, 0.1). A remainder of the wrong sign is a rounded 0.
 INLINE real floored_mod(real a, real b)
 {
     real rest = a - b * floor(a / b);

@@ -112,7 +112,17 @@ class NetworkAnalysisTest(CommandTest):
             projections = ({ from = "a"; to = "a"; on_spike = "ge += 1";
                              equations = "param d = abs(pre.index - 700) + abs(post.index - 300)";
                              probability = "0.01*d/abs(d)"; });"""
-        self.run_file(text, status=2, says="the probability of some pair is not a number")
+        says = "from cell 700 to cell 300 is not a number"
+        self.run_file(text, status=2, says=says)
+        for chance in "sin(1/d)^2", "tanh(d/abs(d))", "cos(log(d))", "erf(sqrt(d - 0.5))", "cos(acos(2/(1 + d)))":
+            self.simrun("check", "net.cfg", f"projections.0.probability=0.01*{chance}", status=2, says=says)
+        # This has a limit at 0, which is taken.
+        self.simrun("check", "net.cfg", "projections.0.probability=sin(d)^2/d")
+
+    def test_check_finds_a_recorded_synapse_that_is_not_there(self):
+        self.write("net.cfg", CLOCKS)
+        recorded = ["projections.p.record.variables=weight", "projections.p.record.elements=0,900"]
+        self.simrun("check", "net.cfg", *recorded, status=2, says="there is no synapse 900")
 
     def test_verify_judges_traces_where_no_spikes_pass(self):
         self.write("noisy.cfg", NOISY)

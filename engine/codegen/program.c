@@ -100,8 +100,10 @@ static void add_inputs(Text *out, const Plan *plan)
     const History *history = &population->history;
     if (population->draws.count)
         add_draws(out, plan);
-    if (population->draws.count || synapses_draw(plan))
+    if (population->draws.count || synapses_draw(plan)) {
+        add_file(out, "philox");
         add_file(out, "random");
+    }
     if (population->draws.count)
         add_file(out, "distributions");
     add_file(out, "draws");

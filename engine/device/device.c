@@ -146,18 +146,25 @@ Buffer *device_buffer(Device *device, size_t bytes)
     return (Buffer *)buffer;
 }
 
+void device_release(Device *device, Buffer *buffer)
+{
+    for (size_t i = 0; buffer && i < device->buffers.count; i++) {
+        if (device->buffers.items[i] == (cl_mem)buffer) {
+            clReleaseMemObject((cl_mem)buffer);
+            device->releases++;
+            device->buffers.items[i] = device->buffers.items[--device->buffers.count];
+        }
+    }
+}
+
 Buffer *device_resize(Device *device, Buffer *buffer, size_t bytes)
 {
     size_t size = 0;
-    for (size_t i = 0; i < device->buffers.count; i++) {
-        if (device->buffers.items[i] != (cl_mem)buffer)
-            continue;
+    if (buffer)
         clGetMemObjectInfo((cl_mem)buffer, CL_MEM_SIZE, sizeof size, &size, NULL);
-        if (size >= bytes)
-            return buffer;
-        clReleaseMemObject((cl_mem)buffer);
-        device->buffers.items[i] = device->buffers.items[--device->buffers.count];
-    }
+    if (buffer && size >= bytes)
+        return buffer;
+    device_release(device, buffer);
     return device_buffer(device, bytes);
 }
 
@@ -210,11 +217,12 @@ static void enqueue(Device *device, Kernel *kernel, KernelCall call, cl_event *e
         KernelArgument argument = call.arguments[i];
         uint64_t bits = 0;
         memcpy(&bits, argument.value, argument.size);
-        if (i >= kernel->known || bits != kernel->arguments[i])
+        if (i >= kernel->known || kernel->releases != device->releases || bits != kernel->arguments[i])
             check(device, clSetKernelArg(kernel->id, i, argument.size, argument.value), "take the kernel's arguments");
         kernel->arguments[i] = bits;
     }
     kernel->known = call.argument_count;
+    kernel->releases = device->releases;
     if (!device->failed)
         check(device,
               clEnqueueNDRangeKernel(device->queue, kernel->id, 1, NULL, &call.items, &call.group, 0, NULL, event),

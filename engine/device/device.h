@@ -40,6 +40,8 @@ Kernel *device_kernel(Device *device, const char *name);
 
 // NULL for no bytes, which a kernel may be handed.
 Buffer *device_buffer(Device *device, size_t bytes);
+// Frees it once the queue is done with it. NULL is allowed.
+void device_release(Device *device, Buffer *buffer);
 // The same buffer if it is large enough, or else a new one in its place. NULL is allowed.
 Buffer *device_resize(Device *device, Buffer *buffer, size_t bytes);
 // `bytes` is a multiple of four.

@@ -10,6 +10,7 @@
 struct Kernel {
     cl_kernel id;
     size_t known;
+    size_t releases; // the device's, when it last had them
     uint64_t arguments[MAX_KERNEL_ARGUMENTS];
 };
 
@@ -23,5 +24,6 @@ struct Device {
     cl_program program;
     LIST(cl_kernel) kernels;
     LIST(cl_mem) buffers;
+    size_t releases; // of buffers; a new one may get the handle of an old one
     bool failed;
 };

@@ -14,12 +14,3 @@ typedef struct {
 
 // NaN where the arguments leave nothing to draw from.
 double draw_value(Op op, DrawKey key, const double args[MAX_ARGS]);
-
-// Uniform draws in (0, 1), one after another. Start it as `{key}`.
-typedef struct {
-    DrawKey key;
-    uint32_t pairs;
-    double spare;
-} DrawStream;
-
-double next_draw(DrawStream *stream);

@@ -227,3 +227,42 @@ Range enclose(Encloser *encloser, const Node *node)
     }
     return *range;
 }
+
+static const Node *leaves_domain(Encloser *encloser, const Node *node)
+{
+    Graph *graph = encloser->graph;
+    Op op = node->op;
+    bool divides = op == OP_DIVIDE || op == OP_MOD;
+    bool is_logarithm = op >= OP_LOG && op <= OP_LOG1P;
+    if (!divides && !is_logarithm && !op_has(op, TRAIT_BOUNDED))
+        return graph_constant(graph, 0);
+    Range range = enclose(encloser, node->args[divides]);
+    if (divides)
+        return APPLY(graph, OP_NOT, size_of(graph, range).low);
+    if (op == OP_ASIN || op == OP_ACOS)
+        return APPLY(graph, OP_LESS, graph_constant(graph, 1), size_of(graph, range).high);
+    return APPLY(graph, is_logarithm ? OP_LESS_EQUAL : OP_LESS, range.low,
+                 graph_constant(graph, op == OP_LOG1P ? -1 : 0));
+}
+
+const Node *may_be_undefined(Encloser *encloser, const Node *node)
+{
+    Graph *graph = encloser->graph;
+    if (!node->varies || op_has(node->op, TRAIT_TRUTH))
+        return graph_constant(graph, !node->varies && isnan(node->value));
+    const Node *doubt = map_get(&encloser->doubts, node);
+    if (doubt)
+        return doubt;
+    if (node->op == OP_IF) {
+        Range condition = truth_of(graph, node->args[0], enclose(encloser, node->args[0]));
+        doubt =
+            APPLY(graph, OP_OR, APPLY(graph, OP_AND, condition.high, may_be_undefined(encloser, node->args[1])),
+                  APPLY(graph, OP_AND, APPLY(graph, OP_NOT, condition.low), may_be_undefined(encloser, node->args[2])));
+    } else {
+        doubt = leaves_domain(encloser, node);
+        for (int i = 0; i < node_arity(node); i++)
+            doubt = APPLY(graph, OP_OR, doubt, may_be_undefined(encloser, node->args[i]));
+    }
+    map_put(graph->arena, &encloser->doubts, node, doubt);
+    return doubt;
+}

@@ -14,7 +14,10 @@ typedef struct {
     Range (*of_input)(void *context, const Node *input);
     void *context;
     Map done;
+    Map doubts;
 } Encloser;
 
 Range constant_range(Graph *graph, double low, double high);
 Range enclose(Encloser *encloser, const Node *node);
+// 1 where the node may be NaN within the ranges: by a division by 0, or outside a function's domain.
+const Node *may_be_undefined(Encloser *encloser, const Node *node);

@@ -1,6 +1,6 @@
 #include "graph/ops.h"
 
-#include <math.h>
+#include "graph/as_kernel.h"
 
 static const OpInfo ops[OP_COUNT] = {
     [OP_CONSTANT] = {"constant", 0, TRAIT_INPUT},
@@ -89,6 +89,7 @@ static const OpInfo ops[OP_COUNT] = {
     [OP_FAST_SQRT] = {"fast_sqrt", 1, 0},
     [OP_FAST_SIN] = {"fast_sin", 1, 0},
     [OP_FAST_COS] = {"fast_cos", 1, 0},
+    [OP_PORTABLE_EXP] = {"fast_exp", 1, 0},
     [OP_STEPS_SINCE] = {"steps_since", 1, TRAIT_INPUT | TRAIT_CLOCK, VARIES_TIME},
     [OP_STEP_BITS] = {"step_bits", 1, TRAIT_INPUT | TRAIT_CLOCK, VARIES_TIME},
     [OP_STEP_REACHED] = {"step_reached", 1, TRAIT_INPUT | TRAIT_CLOCK | TRAIT_TRUTH, VARIES_TIME},
@@ -106,30 +107,19 @@ bool op_has(Op op, unsigned traits)
     return (ops[op].traits & traits) != 0;
 }
 
-// Unlike fmod, this gives the 0 of paper for mod(1, 0.1). A remainder of the wrong sign is a rounded 0.
-static double floored_mod(double a, double b)
-{
-    double remainder = a - b * floor(a / b);
-    return (b > 0 ? remainder < 0 : remainder > 0) ? 0 : remainder;
-}
-
-static double exprel(double x)
-{
-    return x == 0 ? 1 : expm1(x) / x;
-}
-
 static double sign(double x)
 {
     return (x > 0) - (x < 0);
 }
 
 static double (*const functions_of_one[OP_COUNT])(double) = {
-    [OP_EXP] = exp,      [OP_EXPM1] = expm1,  [OP_EXPREL] = exprel,  [OP_LOG] = log,        [OP_LOG10] = log10,
-    [OP_LOG1P] = log1p,  [OP_SQRT] = sqrt,    [OP_ABS] = fabs,       [OP_SIGN] = sign,      [OP_FLOOR] = floor,
-    [OP_CEIL] = ceil,    [OP_ROUND] = round,  [OP_SIN] = sin,        [OP_COS] = cos,        [OP_TAN] = tan,
-    [OP_ASIN] = asin,    [OP_ACOS] = acos,    [OP_ATAN] = atan,      [OP_SINH] = sinh,      [OP_COSH] = cosh,
-    [OP_TANH] = tanh,    [OP_ERF] = erf,      [OP_FAST_EXP2] = exp2, [OP_FAST_LOG2] = log2, [OP_FAST_SQRT] = sqrt,
-    [OP_FAST_SIN] = sin, [OP_FAST_COS] = cos,
+    [OP_EXP] = exp,        [OP_EXPM1] = expm1,  [OP_EXPREL] = exprel,  [OP_LOG] = log,
+    [OP_LOG10] = log10,    [OP_LOG1P] = log1p,  [OP_SQRT] = sqrt,      [OP_ABS] = fabs,
+    [OP_SIGN] = sign,      [OP_FLOOR] = floor,  [OP_CEIL] = ceil,      [OP_ROUND] = round,
+    [OP_SIN] = sin,        [OP_COS] = cos,      [OP_TAN] = tan,        [OP_ASIN] = asin,
+    [OP_ACOS] = acos,      [OP_ATAN] = atan,    [OP_SINH] = sinh,      [OP_COSH] = cosh,
+    [OP_TANH] = tanh,      [OP_ERF] = erf,      [OP_FAST_EXP2] = exp2, [OP_FAST_LOG2] = log2,
+    [OP_FAST_SQRT] = sqrt, [OP_FAST_SIN] = sin, [OP_FAST_COS] = cos,   [OP_PORTABLE_EXP] = fast_exp,
 };
 
 static double (*const functions_of_two[OP_COUNT])(double, double) = {

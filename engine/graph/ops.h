@@ -110,6 +110,7 @@ typedef enum {
     OP_FAST_SQRT,
     OP_FAST_SIN,
     OP_FAST_COS,
+    OP_PORTABLE_EXP, // in wiring, where the host and the device must give the same bits
 
     // Functions of the step count, whose arguments are whole numbers: kernels/clock.cl.
     OP_STEPS_SINCE,

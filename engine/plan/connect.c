@@ -1,37 +1,55 @@
-// The rules of wiring. Each row of pairs has its own stream of draws, so threads change nothing.
-#include "graph/draws.h"
-#include "graph/enclose.h"
-#include "plan/wiring.h"
+// Lists a projection's connections on the host: by the rules of kernels/connect.cl, or from a file.
+#include "graph/fixed_draws.h"
+#include "plan/chances.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
-enum {
-    WORTH_THREADS = 1 << 19,
-    MOST_SHARES = 16,
-    LEAF_CELLS = 32,
-    WORTH_SPLITTING = 8,
-    ROWS_AT_ONCE = 64,
-    PAIRS_AT_ONCE = 1 << 14,
-    PATIENCE = 64,
-    MAX_MISSES = 1 << 24
-};
+enum { WORTH_THREADS = 1 << 19, MOST_SHARES = 16, ROWS_AT_ONCE = 64, SAMPLED_PAIRS = 1 << 14 };
 
-// The chance of a pair, and its bounds while one cell is held and the other is anywhere in a range. Ranges are the
-// nodes of a binary tree over the cells, which holds the least and the greatest of each value that is borrowed.
+// One thread's.
 typedef struct {
-    Wirer *wirer;
-    Graph *graph;
-    End across; // the end that ranges
-    int64_t cells;
-    Tape chance;
-    Tape bounds;
-    size_t leaves;
-    LIST(uint32_t) names;
-    double *tree; // by node, name, and low or high
-} Chances;
+    const Chances *chances;
+    double *chance_values;
+    double *bound_values;
+    uint32_t *taken;
+    bool failed; // for want of memory
+} Odds;
+
+static Odds odds_of(const Chances *chances)
+{
+    Odds odds = {chances, tape_values(&chances->chance, 0), tape_values(&chances->bounds, 0),
+                 calloc((size_t)1 << chances->rule.taken_bits, sizeof(uint32_t))};
+    odds.failed = !odds.chance_values || !odds.bound_values || !odds.taken;
+    return odds;
+}
+
+static void odds_free(Odds *odds)
+{
+    free(odds->chance_values);
+    free(odds->bound_values);
+    free(odds->taken);
+}
+
+static inline double chance_of(Odds *odds, int64_t source, int64_t target, int64_t place)
+{
+    const Tape *tape = &odds->chances->chance;
+    if (tape->instructions.count)
+        evaluate_synapse(odds->chances->wirer, tape, &(Synapse){{source, target}, place}, odds->chance_values);
+    return odds->chance_values[tape->roots[0]];
+}
+
+static void bound_chances(Odds *odds, int64_t row, int64_t node, double bounds[2])
+{
+    const Chances *chances = odds->chances;
+    evaluate_synapse(chances->wirer, &chances->bounds,
+                     &(Synapse){{row, row}, .given = chances->tree + node * 2 * chances->rule.names},
+                     odds->bound_values);
+    for (int i = 0; i < 2; i++)
+        bounds[i] = odds->bound_values[chances->bounds.roots[i]];
+}
+
+#include "kernels/connect.cl"
 
 typedef struct {
     uint32_t *items;
@@ -39,184 +57,93 @@ typedef struct {
     size_t room;
 } Cells;
 
-// One thread's way through rows.
-typedef struct {
-    const Chances *chances;
-    double *chance_values;
-    double *bound_values;
-    Synapse pair;
-    DrawStream draws;
-    Cells found;
-    bool failed; // for want of memory
-    bool met_nan;
-} Walker;
-
-static Range range_of_input(void *context, const Node *input)
+static inline void keep_cell(Odds *odds, Cells *cells, int64_t cell)
 {
-    Chances *chances = context;
-    Graph *graph = chances->graph;
-    if (input->op >= OP_UNIFORM && input->op <= OP_POISSON)
-        return input->op == OP_UNIFORM ? constant_range(graph, 0, 1) : constant_range(graph, -INFINITY, INFINITY);
-    if (input->op == OP_TABLE)
-        return constant_range(graph, -INFINITY, INFINITY);
-    if (input->op != OP_PRE_FIXED + chances->across)
-        return (Range){0};
-    PUSH(graph->arena, chances->names, input->index);
-    return (Range){graph_leaf(graph, OP_GIVEN, 2 * chances->names.count - 2),
-                   graph_leaf(graph, OP_GIVEN, 2 * chances->names.count - 1)};
-}
-
-static void widen(double *range, double low, double high)
-{
-    range[0] = fmin(range[0], low);
-    range[1] = fmax(range[1], high);
-}
-
-static Chances chances_of(Wirer *wirer, End across)
-{
-    Arena *arena = &wirer->arena;
-    const Node *chance = wirer->projection->chance;
-    Chances chances = {wirer,
-                       wirer->plan->network->graph,
-                       across,
-                       wirer->projection->projection->ends[across].count,
-                       synapse_tape(wirer, (NodeList){.items = &chance, .count = 1}),
-                       .leaves = 1};
-    Range range = enclose(&(Encloser){.graph = chances.graph, .of_input = range_of_input, .context = &chances}, chance);
-    chances.bounds = synapse_tape(wirer, (NodeList){.items = (const Node *[]){range.low, range.high}, .count = 2});
-    while ((int64_t)chances.leaves * LEAF_CELLS < chances.cells)
-        chances.leaves *= 2;
-    size_t width = 2 * chances.names.count;
-    chances.tree = NEW_ARRAY(arena, double, 2 * chances.leaves * width);
-    for (size_t node = 2 * chances.leaves - 1; node > 0; node--) {
-        for (size_t i = 0; i < chances.names.count; i++) {
-            double *own = chances.tree + node * width + 2 * i;
-            const double *values = wirer->borrowed[across][chances.names.items[i]];
-            own[0] = INFINITY;
-            own[1] = -INFINITY;
-            for (size_t child = 2 * node; node < chances.leaves && child <= 2 * node + 1; child++)
-                widen(own, chances.tree[child * width + 2 * i], chances.tree[child * width + 2 * i + 1]);
-            for (int64_t k = 0, first = ((int64_t)node - (int64_t)chances.leaves) * LEAF_CELLS;
-                 first >= 0 && k < MIN(LEAF_CELLS, chances.cells - first); k++)
-                widen(own, values[first + k], values[first + k]);
-        }
-    }
-    return chances;
-}
-
-static Walker walker_of(const Chances *chances)
-{
-    Walker walker = {chances, tape_values(&chances->chance, 0), tape_values(&chances->bounds, 0)};
-    walker.failed = !walker.chance_values || !walker.bound_values;
-    return walker;
-}
-
-static void walker_free(Walker *walker)
-{
-    free(walker->chance_values);
-    free(walker->bound_values);
-    free(walker->found.items);
-}
-
-static void begin_row(Walker *walker, int64_t row)
-{
-    const Wirer *wirer = walker->chances->wirer;
-    walker->pair.cells[1 - walker->chances->across] = row;
-    walker->draws =
-        (DrawStream){{wirer->seed, 0, (uint32_t)row, (uint32_t)(wirer->copy % wirer->plan->experiment->trials)}};
-}
-
-static void keep_cell(Walker *walker, int64_t cell)
-{
-    Cells *found = &walker->found;
-    if (found->count == found->room) {
-        uint32_t *grown = reallocarray(found->items, 2 * found->room + 1024, sizeof *grown);
-        walker->failed |= !grown;
+    if (cells->count == cells->room) {
+        uint32_t *grown = reallocarray(cells->items, 2 * cells->room + 1024, sizeof *grown);
+        odds->failed |= !grown;
         if (!grown)
             return;
-        *found = (Cells){grown, found->count, 2 * found->room + 1024};
+        *cells = (Cells){grown, cells->count, 2 * cells->room + 1024};
     }
-    found->items[found->count++] = (uint32_t)cell;
+    cells->items[cells->count++] = (uint32_t)cell;
 }
 
-static double chance_with(Walker *walker, int64_t cell)
+// Where drawing a target's sources was slow, the rest come from a shuffle of all that are allowed.
+static void shuffle_sources(Walk *walk, Cells *found)
 {
-    const Chances *chances = walker->chances;
-    walker->pair.cells[chances->across] = cell;
-    walker->pair.place = -2 - walker->pair.cells[POST]; // apart from the places of the synapses that are made
-    evaluate_synapse(chances->wirer, &chances->chance, &walker->pair, walker->chance_values);
-    double chance = walker->chance_values[chances->chance.roots[0]];
-    walker->met_nan |= isnan(chance);
-    return chance;
-}
-
-// It jumps from one candidate to the next at the range's greatest chance, and keeps each in proportion to its own.
-static void walk(Walker *walker, size_t node, int64_t first, int64_t length)
-{
-    const Chances *chances = walker->chances;
-    int64_t end = MIN(first + length, chances->cells);
-    if (first >= end)
-        return;
-    walker->pair.given = chances->tree + node * 2 * chances->names.count;
-    evaluate_synapse(chances->wirer, &chances->bounds, &walker->pair, walker->bound_values);
-    double low = walker->bound_values[chances->bounds.roots[0]];
-    double high = fmin(walker->bound_values[chances->bounds.roots[1]], 1);
-    if (high <= 0)
-        return;
-    if (node < chances->leaves && chances->names.count && !(low >= high / 2) &&
-        high * (double)(end - first) > WORTH_SPLITTING) {
-        walk(walker, 2 * node, first, length / 2);
-        walk(walker, 2 * node + 1, first + length / 2, length / 2);
-        return;
+    Cells allowed = {0};
+    for (int64_t source = next_by_chance(walk); source >= 0; source = next_by_chance(walk))
+        keep_cell(walk->odds, &allowed, source);
+    for (size_t left = allowed.count; walk->found < walk->wanted && left > 0; left--) {
+        uint32_t *pick = &allowed.items[draw_below(walk, (int64_t)left)];
+        if (!*entry_for(walk, walk->odds->taken, *pick)) {
+            keep_cell(walk->odds, found, *pick);
+            walk->found++;
+        }
+        *pick = allowed.items[left - 1];
     }
-    double per_log = 1 / log1p(-high);
-    for (int64_t cell = first; cell < end; cell++) {
-        if (high < 1)
-            cell += (int64_t)fmin(log(next_draw(&walker->draws)) * per_log, (double)length);
-        if (cell < end && (low >= high || next_draw(&walker->draws) * high < chance_with(walker, cell)))
-            keep_cell(walker, cell);
-    }
+    free(allowed.items);
 }
 
-static void walk_row(Walker *walker)
+// A row's length goes to `*length`, which under `total` has it already. `*undefined` keeps the first pair, as a number.
+static WiringResult list_row(Odds *odds, int64_t row, int64_t *length, Cells *found, int64_t *undefined)
 {
-    walk(walker, 1, 0, (int64_t)walker->chances->leaves * LEAF_CELLS);
+    Rule rule = odds->chances->rule;
+    Walk walk = walk_of(rule, odds, row, rule.kind == WIRE_TOTAL ? *length : rule.amount);
+    for (int64_t cell; (cell = next_cell(&walk, odds->taken)) >= 0;)
+        keep_cell(odds, found, cell);
+    if (walk.found < walk.wanted)
+        shuffle_sources(&walk, found);
+    *length = walk.found;
+    if (walk.undefined >= 0)
+        *undefined = MIN(*undefined, row * rule.cells[POST] + walk.undefined);
+    return walk.found < walk.wanted ? TOO_FEW_SOURCES : WIRED;
 }
 
-static WiringResult by_chance(const Chances *chances, int64_t sources, double most, Connections *connections)
+// Many small instances keep the threads awake. Only OpenMP asks.
+__attribute__((unused)) static bool is_worth_threads(const Chances *chances)
 {
-    int64_t blocks = divide_rounding_up(sources, ROWS_AT_ONCE);
+    const ProjectionPlan *projection = chances->wirer->projection;
+    double pairs = (double)chances->rule.cells[PRE] * (double)chances->rule.cells[POST];
+    double work = chances->rule.kind == WIRE_BY_CHANCE ? pairs / 32 : projection->expected;
+    return work * (double)MIN(projection->instances, 8) > WORTH_THREADS;
+}
+
+// As if the rows were sources.
+static WiringResult list_rows(const Chances *chances, double most, Connections *connections)
+{
+    int64_t rows = chances->rule.cells[1 - chances->rule.across];
+    int64_t blocks = divide_rounding_up(rows, ROWS_AT_ONCE);
     Cells *pieces = NEW_ARRAY(&chances->wirer->arena, Cells, (size_t)blocks);
     int64_t made = 0;
-    bool failed = false;
-    bool met_nan = false;
-#pragma omp parallel reduction(|| \
-                               : failed, met_nan) if ((double)sources * (double)chances->cells > WORTH_THREADS * 32.0)
+    int64_t undefined = INT64_MAX;
+    int result = WIRED;
+#pragma omp parallel reduction(max : result) reduction(min : undefined) if (is_worth_threads(chances))
     {
-        Walker walker = walker_of(chances);
+        Odds odds = odds_of(chances);
+        result = WIRED;
 #pragma omp for schedule(dynamic)
         for (int64_t block = 0; block < blocks; block++) {
-            if (walker.failed || (double)__atomic_load_n(&made, __ATOMIC_RELAXED) > most)
+            Cells found = {0};
+            if ((double)__atomic_load_n(&made, __ATOMIC_RELAXED) > most)
                 continue;
-            for (int64_t row = block * ROWS_AT_ONCE; row < MIN((block + 1) * ROWS_AT_ONCE, sources); row++) {
-                size_t before = walker.found.count;
-                begin_row(&walker, row);
-                walk_row(&walker);
-                connections->starts[row + 1] = (int64_t)(walker.found.count - before);
-            }
-            __atomic_fetch_add(&made, (int64_t)walker.found.count, __ATOMIC_RELAXED);
-            pieces[block] = walker.found;
-            walker.found = (Cells){0};
+            for (int64_t row = block * ROWS_AT_ONCE; row < MIN((block + 1) * ROWS_AT_ONCE, rows); row++)
+                if (result == WIRED && !odds.failed)
+                    result = list_row(&odds, row, &connections->starts[row + 1], &found, &undefined);
+            __atomic_fetch_add(&made, (int64_t)found.count, __ATOMIC_RELAXED);
+            pieces[block] = found;
         }
-        failed = walker.failed;
-        met_nan = walker.met_nan;
-        walker_free(&walker);
+        result = odds.failed ? NO_HOST_MEMORY : result;
+        odds_free(&odds);
     }
-    for (int64_t row = 0; row < sources; row++)
+    result = undefined < INT64_MAX ? UNDEFINED_CHANCE : (double)made > most ? TOO_MANY_SYNAPSES : result;
+    chances->wirer->undefined[PRE] = undefined / chances->rule.cells[POST];
+    chances->wirer->undefined[POST] = undefined % chances->rule.cells[POST];
+    for (int64_t row = 0; row < rows; row++)
         connections->starts[row + 1] += connections->starts[row];
     connections->count = made;
-    connections->targets =
-        failed || (double)made > most ? NULL : malloc((size_t)made * sizeof *connections->targets + 1);
+    connections->targets = result == WIRED ? malloc((size_t)made * sizeof *connections->targets + 1) : NULL;
 #pragma omp parallel for if (made > WORTH_THREADS)
     for (int64_t block = 0; block < blocks; block++) {
         if (connections->targets && pieces[block].count)
@@ -224,71 +151,48 @@ static WiringResult by_chance(const Chances *chances, int64_t sources, double mo
                    pieces[block].count * sizeof *connections->targets);
         free(pieces[block].items);
     }
-    if (met_nan)
-        return UNDEFINED_CHANCE;
-    return connections->targets ? WIRED : (double)made > most ? TOO_MANY_SYNAPSES : NO_HOST_MEMORY;
+    return result == WIRED && !connections->targets ? NO_HOST_MEMORY : result;
 }
 
-static int64_t draw_below(Walker *walker, int64_t bound)
+static WiringResult count_pairs(const Chances *chances, int64_t *lengths)
 {
-    return (int64_t)(next_draw(&walker->draws) * (double)bound);
-}
-
-// By drawing until enough are new and allowed, or where that is slow by shuffling all that are allowed.
-static bool choose_sources(Walker *walker, int64_t target, uint32_t *taken_by, uint32_t *sources)
-{
-    const Chances *chances = walker->chances;
-    int64_t wanted = chances->wirer->projection->projection->amount;
-    int64_t found = 0;
-    begin_row(walker, target);
-    for (int64_t misses = 0; found < wanted && misses < PATIENCE + 2 * found;) {
-        int64_t source = draw_below(walker, chances->cells);
-        bool is_good = taken_by[source] != target + 1 && chance_with(walker, source) > 0;
-        misses += !is_good;
-        if (is_good) {
-            taken_by[source] = (uint32_t)target + 1;
-            sources[found++] = (uint32_t)source;
+    Rule rule = chances->rule;
+    int result = WIRED;
+#pragma omp parallel reduction(max : result) if (is_worth_threads(chances))
+    {
+        Odds odds = odds_of(chances);
+        int64_t *own = calloc((size_t)rule.cells[PRE], sizeof *own);
+        result = odds.failed || !own ? NO_HOST_MEMORY : WIRED;
+#pragma omp for
+        for (int64_t block = 0; block < divide_rounding_up(rule.amount, PAIRS_AT_ONCE); block++) {
+            if (result != WIRED)
+                continue;
+            Walk walk = block_of_pairs(rule, &odds, block);
+            for (int64_t source; (source = next_source_of_pair(&walk)) >= 0;)
+                own[source]++;
+            result = walk.found < walk.wanted ? TOO_FEW_SOURCES : WIRED;
         }
+#pragma omp critical
+        for (int64_t source = 0; own && source < rule.cells[PRE]; source++)
+            lengths[source] += own[source];
+        odds_free(&odds);
+        free(own);
     }
-    walker->found.count = 0;
-    if (found < wanted)
-        walk_row(walker);
-    for (size_t left = walker->found.count; found < wanted && left > 0; left--) {
-        uint32_t *pick = &walker->found.items[draw_below(walker, (int64_t)left)];
-        if (taken_by[*pick] != target + 1)
-            sources[found++] = *pick;
-        *pick = walker->found.items[left - 1];
-    }
-    return found == wanted;
+    return result;
 }
 
-static bool choose_pairs(Walker *walker, int64_t block, int64_t count, uint32_t *const cells[ENDS])
-{
-    const Projection *projection = walker->chances->wirer->projection->projection;
-    begin_row(walker, block);
-    for (int64_t at = block * PAIRS_AT_ONCE, misses = 0; at < MIN((block + 1) * PAIRS_AT_ONCE, count);) {
-        for (End end = PRE; end < ENDS; end++)
-            cells[end][at] = (uint32_t)draw_below(walker, projection->ends[end].count);
-        walker->pair.cells[POST] = cells[POST][at];
-        misses = chance_with(walker, cells[PRE][at]) > 0 ? 0 : misses + 1;
-        at += !misses;
-        if (misses > MAX_MISSES)
-            return false;
-    }
-    return true;
-}
-
-// A stable counting sort, in shares that threads can take.
-static void sort_by_source(uint32_t *const cells[ENDS], int64_t sources, Connections *connections)
+// A stable counting sort of each target's sources, in shares that threads can take.
+static void sort_by_source(const uint32_t *listed, Rule rule, Connections *connections)
 {
     int64_t count = connections->count;
+    int64_t sources = rule.cells[PRE];
     int64_t shares = MAX(1, MIN(MOST_SHARES, count / MAX(WORTH_THREADS / 4, 4 * sources)));
     Arena scratch = {0};
     int64_t *places = NEW_ARRAY(&scratch, int64_t, (size_t)(shares * sources));
 #pragma omp parallel for if (count > WORTH_THREADS)
     for (int64_t share = 0; share < shares; share++)
         for (int64_t at = count * share / shares, end = count * (share + 1) / shares; at < end; at++)
-            places[share * sources + cells[PRE][at]]++;
+            places[share * sources + listed[at]]++;
     for (int64_t source = 0, before = 0; source < sources; connections->starts[++source] = before) {
         for (int64_t share = 0; share < shares; share++) {
             int64_t own = places[share * sources + source];
@@ -299,95 +203,41 @@ static void sort_by_source(uint32_t *const cells[ENDS], int64_t sources, Connect
 #pragma omp parallel for if (count > WORTH_THREADS)
     for (int64_t share = 0; share < shares; share++)
         for (int64_t at = count * share / shares, end = count * (share + 1) / shares; at < end; at++)
-            connections->targets[places[share * sources + cells[PRE][at]]++] = cells[POST][at];
+            connections->targets[places[share * sources + listed[at]]++] = (uint32_t)(at / rule.amount);
     arena_free(&scratch);
 }
 
-static WiringResult by_count(const Chances *chances, Connections *connections)
+static WiringResult by_target(const Chances *chances, double most, Connections *connections)
 {
-    const Projection *projection = chances->wirer->projection->projection;
-    bool by_target = projection->rule == WIRE_INDEGREE;
-    int64_t count = connections->count = projection->amount * (by_target ? projection->ends[POST].count : 1);
-    size_t bytes = (size_t)count * sizeof(uint32_t) + 1;
-    uint32_t *const cells[ENDS] = {calloc(bytes, 1), calloc(bytes, 1)};
-    connections->targets = malloc(bytes);
-    int result = cells[PRE] && cells[POST] && connections->targets ? WIRED : NO_HOST_MEMORY;
-    int64_t rows = result != WIRED ? 0
-                   : by_target     ? projection->ends[POST].count
-                                   : divide_rounding_up(count, PAIRS_AT_ONCE);
-#pragma omp parallel reduction(max : result) if (count > WORTH_THREADS)
-    {
-        Walker walker = walker_of(chances);
-        uint32_t *taken_by = calloc(by_target ? (size_t)chances->cells : 1, sizeof *taken_by);
-        result = WIRED;
-#pragma omp for
-        for (int64_t row = 0; row < rows; row++) {
-            if (result != WIRED || walker.failed || !taken_by)
-                continue;
-            for (int64_t i = 0; by_target && i < projection->amount; i++)
-                cells[POST][row * projection->amount + i] = (uint32_t)row;
-            if (by_target ? !choose_sources(&walker, row, taken_by, cells[PRE] + row * projection->amount)
-                          : !choose_pairs(&walker, row, count, cells))
-                result = TOO_FEW_SOURCES;
-        }
-        result = walker.failed || !taken_by ? NO_HOST_MEMORY : result;
-        walker_free(&walker);
-        free(taken_by);
+    Connections listed = {.starts = calloc((size_t)chances->rule.cells[POST] + 1, sizeof *listed.starts)};
+    WiringResult result = listed.starts ? list_rows(chances, most, &listed) : NO_HOST_MEMORY;
+    if (result == WIRED) {
+        connections->count = listed.count;
+        connections->by_target = true;
+        connections->targets = malloc((size_t)listed.count * sizeof *connections->targets + 1);
+        result = connections->targets ? WIRED : NO_HOST_MEMORY;
     }
-    if (result == WIRED && cells[PRE] && cells[POST] && connections->targets)
-        sort_by_source(cells, chances->cells, connections);
-    free(cells[PRE]);
-    free(cells[POST]);
+    if (result == WIRED)
+        sort_by_source(listed.targets, chances->rule, connections);
+    connections_free(&listed);
     return result;
 }
 
-// From a sample of pairs, less a wide margin, so that far too many are refused before they are made.
-static double fewest_likely(const Chances *chances, int64_t sources)
+double likely_synapses(const Chances *chances, double margin)
 {
-    Walker walker = walker_of(chances);
+    const ProjectionPlan *projection = chances->wirer->projection;
+    Rule rule = chances->rule;
+    if (rule.kind != WIRE_BY_CHANCE || !projection->chance->varies)
+        return projection->expected;
+    Odds odds = odds_of(chances);
+    Walk walk = walk_of(rule, &odds, rule.cells[PRE], 0);
     double sum = 0;
-    begin_row(&walker, sources);
-    for (int i = 0; !walker.failed && i < PAIRS_AT_ONCE; i++) {
-        walker.pair.cells[PRE] = draw_below(&walker, sources);
-        sum += fmin(fmax(chance_with(&walker, draw_below(&walker, chances->cells)), 0), 1);
+    for (int i = 0; !odds.failed && i < SAMPLED_PAIRS; i++) {
+        walk.row = draw_below(&walk, rule.cells[PRE]);
+        sum += fmin(fmax(chance_with(&walk, draw_below(&walk, rule.cells[POST])), 0), 1);
     }
-    walker_free(&walker);
-    return (sum - 6 * sqrt(sum)) / PAIRS_AT_ONCE * (double)sources * (double)chances->cells;
-}
-
-// Wiring finds NaN only among the pairs that it draws. This tries every pair of a small projection. Of a large one it
-// tries a sample, with pairs of equal index, where 0/0 is most likely.
-static bool check_copy(const Plan *plan, const ProjectionPlan *projection, int64_t copy, Diagnostics *diagnostics)
-{
-    Wirer wirer = wirer_new(plan, projection, copy);
-    Tape tape = synapse_tape(&wirer, (NodeList){.items = (const Node *[]){projection->chance}, .count = 1});
-    int64_t sources = projection->projection->ends[PRE].count;
-    int64_t targets = projection->projection->ends[POST].count;
-    DrawStream draws = {{wirer.seed}};
-    bool sound = true;
-    for (int64_t i = 0; sound && i < MIN(sources * targets, PAIRS_AT_ONCE); i++) {
-        Synapse pair = {{i / targets, i % targets}};
-        for (End end = PRE; sources * targets > PAIRS_AT_ONCE && end < ENDS; end++)
-            pair.cells[end] = i < MIN(MIN(sources, targets), LEAF_CELLS)
-                                  ? i
-                                  : (int64_t)(next_draw(&draws) * (double)(end == PRE ? sources : targets));
-        pair.place = -2 - pair.cells[POST];
-        evaluate_synapse(&wirer, &tape, &pair, tape.constants);
-        sound = !isnan(tape.constants[tape.roots[0]]) ||
-                report_error(diagnostics, projection->projection->rule_at,
-                             "the probability from cell %lld to cell %lld is not a number; mend it, or leave such "
-                             "pairs out with 'where'",
-                             (long long)pair.cells[PRE], (long long)pair.cells[POST]);
-    }
-    wirer_free(&wirer);
-    return sound;
-}
-
-bool check_chances(const Plan *plan, const ProjectionPlan *projection, Diagnostics *diagnostics)
-{
-    return !projection->projection->probability || !projection->chance->varies ||
-           (check_copy(plan, projection, 0, diagnostics) &&
-            (projection->instances == 1 || check_copy(plan, projection, projection->instances - 1, diagnostics)));
+    odds_free(&odds);
+    return (sum - margin * sqrt(sum)) / SAMPLED_PAIRS * (double)rule.cells[PRE] * (double)rule.cells[POST];
 }
 
 static WiringResult as_listed(Wirer *wirer, Connections *connections)
@@ -426,12 +276,14 @@ WiringResult connect_cells(Wirer *wirer, double most, Connections *connections)
         return TOO_MANY_SYNAPSES;
     if (projection->rule == WIRE_LISTED)
         return as_listed(wirer, connections);
-    Chances chances = chances_of(wirer, projection->rule == WIRE_BY_CHANCE ? POST : PRE);
-    if (projection->rule == WIRE_BY_CHANCE && (double)sources * (double)chances.cells > most &&
-        fewest_likely(&chances, sources) > most)
+    Chances chances = chances_of(wirer);
+    // Far too many are refused before they are made.
+    if ((double)sources * (double)projection->ends[POST].count > most && likely_synapses(&chances, 6) > most)
         return TOO_MANY_SYNAPSES;
-    return projection->rule == WIRE_BY_CHANCE ? by_chance(&chances, sources, most, connections)
-                                              : by_count(&chances, connections);
+    if (projection->rule == WIRE_INDEGREE)
+        return by_target(&chances, most, connections);
+    WiringResult result = projection->rule == WIRE_TOTAL ? count_pairs(&chances, connections->starts + 1) : WIRED;
+    return result == WIRED ? list_rows(&chances, most, connections) : result;
 }
 
 void connections_free(Connections *connections)

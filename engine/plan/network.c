@@ -3,7 +3,6 @@
 #include "model/build.h"
 #include "plan/bind.h"
 #include "plan/synapses.h"
-#include "plan/wiring.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -353,9 +352,6 @@ bool plan_network(Arena *arena, Plan *plan, Diagnostics *diagnostics)
     FOR_EACH(projection, network.plan->projections)
         warn_of_unread_column(&network, projection);
     place_tables(&network);
-    FOR_EACH(projection, network.plan->projections)
-        if (!check_chances(plan, projection, diagnostics))
-            return false;
     join_plans(&network, plan);
     return network.plan->table_entries <= INT32_MAX ||
            report_error(diagnostics, experiment->size.where,

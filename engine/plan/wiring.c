@@ -1,6 +1,6 @@
 #include "plan/wiring.h"
 
-#include "graph/draws.h"
+#include "graph/fixed_draws.h"
 #include "graph/table.h"
 #include "plan/initial.h"
 
@@ -39,9 +39,12 @@ static void borrow_values(Wirer *wirer, End end, size_t name)
 
 Tape synapse_tape(Wirer *wirer, NodeList roots)
 {
+    static const Node portable_exp = {.op = OP_PORTABLE_EXP};
     Tape tape = tape_record(&wirer->arena, roots);
     FOR_EACH(instruction, tape.instructions) {
         const Node *node = instruction->node;
+        if (node->op == OP_EXP)
+            instruction->node = &portable_exp;
         if ((node->op == OP_PRE_FIXED || node->op == OP_POST_FIXED) &&
             !wirer->borrowed[node->op - OP_PRE_FIXED][node->index])
             borrow_values(wirer, node->op - OP_PRE_FIXED, node->index);
@@ -52,7 +55,7 @@ Tape synapse_tape(Wirer *wirer, NodeList roots)
 Synapse synapse_at(const Connections *connections, int64_t source, int64_t synapse)
 {
     return (Synapse){{source, connections->targets[synapse]},
-                     synapse - connections->starts[source],
+                     connections->by_target ? connections->targets[synapse] : synapse - connections->starts[source],
                      connections->edges ? connections->edges[synapse] : synapse};
 }
 
@@ -84,9 +87,9 @@ static double read_input(const void *context, const Node *input, const double ar
     case OP_TABLE:
         return table_value(input->op, projection->synapse.tables.items + input->index, args[0]);
     default:
-        return draw_value(input->op,
-                          (DrawKey){wirer->seed + 0x9E3779B97F4A7C15U * (uint64_t)(synapse->place + 1), input->index,
-                                    (uint32_t)synapse->cells[PRE], (uint32_t)(wirer->copy % experiment->trials)},
+        return fixed_draw(input->op,
+                          synapse_key(wirer->seed, input->index, synapse->cells[PRE], synapse->place,
+                                      (uint32_t)(wirer->copy % experiment->trials)),
                           args);
     }
 }

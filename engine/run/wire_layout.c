@@ -52,6 +52,12 @@ size_t incoming_word(const Wires *wires, size_t projection, int64_t instance, in
            (size_t)rank * PLACE_BLOCK * words_by(wires->plan, planned, POST) + lane;
 }
 
+bool keeps_connections(const ProjectionPlan *projection)
+{
+    return projection->weight || projection->states || projection->kept.count ||
+           projection->projection->synapse.recording.enabled;
+}
+
 static bool owns_place(const Wires *wires, int64_t place)
 {
     return place >= wires->room.first_place && place - wires->room.first_place < wires->room.own_places;
@@ -69,36 +75,47 @@ double own_fraction(const Wires *wires, const ProjectionPlan *projection)
     return (double)own / (double)targets->count;
 }
 
-static bool add_block(Wires *wires, Block *block, size_t count)
+static void add_block(Wires *wires, Block *block, size_t count)
 {
-    *block = (Block){calloc(count + 1, sizeof(uint32_t)), count, wires->words};
+    *block = (Block){.count = count, .start = wires->words};
     wires->words += (count + PLACE_BLOCK - 1) / PLACE_BLOCK * PLACE_BLOCK;
+}
+
+static bool hold_words(Block *block)
+{
+    block->words = calloc(block->count + 1, sizeof(uint32_t));
     return block->words != NULL;
 }
 
-static size_t own_in_row(const Layout *layout, int64_t source)
-{
-    const Wires *wires = layout->wires;
-    const Connections *connections = &layout->instance->connections;
-    int64_t count = connections->starts[source + 1] - connections->starts[source];
-    for (int64_t at = connections->starts[source]; wires->room.divided && at < connections->starts[source + 1]; at++)
-        count -= !owns_place(wires, wires->places[POST][layout->index][connections->targets[at]]);
-    return (size_t)count;
-}
-
-static bool lay_rows(Layout *layout)
+void lay_rows(Layout *layout, const uint32_t *lengths)
 {
     Wires *wires = layout->wires;
     size_t each = words_by(wires->plan, layout->projection, PRE);
     uint64_t *table = wires_table(wires, layout->index, layout->number, PRE);
-    if (!each)
-        return true;
     for (int64_t source = 0; source < layout->projection->projection->ends[PRE].count; source++)
-        table[from_first(wires, layout->index, PRE, source) + 1] = own_in_row(layout, source) * each;
+        table[from_first(wires, layout->index, PRE, source) + 1] = lengths[source] * each;
     table[0] = wires->words;
     for (int64_t row = 0; row < layout->projection->span[PRE]; row++)
         table[row + 1] += table[row];
-    return add_block(wires, &layout->instance->blocks[PRE], table[layout->projection->span[PRE]] - table[0]);
+    add_block(wires, &layout->instance->blocks[PRE], table[layout->projection->span[PRE]] - table[0]);
+}
+
+static bool lay_listed_rows(Layout *layout)
+{
+    const Wires *wires = layout->wires;
+    const Connections *connections = &layout->instance->connections;
+    int64_t sources = layout->projection->projection->ends[PRE].count;
+    if (layout->projection->delivery == DELIVER_NOTHING)
+        return true;
+    uint32_t *lengths = NEW_ARRAY(&layout->wirer.arena, uint32_t, (size_t)sources);
+    for (int64_t source = 0; source < sources; source++) {
+        lengths[source] = (uint32_t)(connections->starts[source + 1] - connections->starts[source]);
+        for (int64_t at = connections->starts[source]; wires->room.divided && at < connections->starts[source + 1];
+             at++)
+            lengths[source] -= !owns_place(wires, wires->places[POST][layout->index][connections->targets[at]]);
+    }
+    lay_rows(layout, lengths);
+    return hold_words(&layout->instance->blocks[PRE]);
 }
 
 // The marks of every instance of a projection start at the same place, however the network is divided.
@@ -128,7 +145,8 @@ static bool lay_slices(Layout *layout, int64_t first_mark)
     }
     wires->circuit.mark_words = MAX(wires->circuit.mark_words, (int64_t)table[1]);
     Block *block = &instance->blocks[POST];
-    if (!instance->ranks || !add_block(wires, block, table[0] - wires->words))
+    add_block(wires, block, table[0] - wires->words);
+    if (!instance->ranks || !hold_words(block))
         return false;
     for (size_t at = 0; at < block->count; at += pitch)
         memset(block->words + at, 0xFF, PLACE_BLOCK * sizeof *block->words);
@@ -211,48 +229,53 @@ static void write_plain_row(const Layout *layout, int64_t source)
             *next++ = places[connections->targets[at]];
 }
 
+Timing timing_of(const Layout *layout)
+{
+    const Plan *plan = layout->wires->plan;
+    return (Timing){plan->experiment->dt, (double)plan->experiment->steps + 1, (uint32_t)place_bits(plan),
+                    has_own_delays(layout->projection)};
+}
+
 // Other ranks' synapses are surveyed too, so that every rank has the same Circuit and finds the same mistakes.
 static void write_row(const Layout *layout, int64_t source, const Tape *tape, double *values, Survey *survey)
 {
-    const Experiment *experiment = layout->wires->plan->experiment;
     const Connections *connections = &layout->instance->connections;
-    int bits = place_bits(layout->wires->plan);
     const uint32_t *ranks = layout->instance->ranks;
+    Timing timing = timing_of(layout);
     Row row = row_of(layout, source);
     for (int64_t at = connections->starts[source]; at < connections->starts[source + 1]; at++) {
         Synapse synapse = synapse_at(connections, source, at);
         evaluate_synapse(&layout->wirer, tape, &synapse, values);
-        double delay = values[tape->roots[ROOT_DELAY]];
-        double steps = round(fmin(delay / experiment->dt, (double)experiment->steps + 1));
-        double size = fabs(values[tape->roots[ROOT_AMOUNT]]);
-        *survey = (Survey){fmin(survey->least_delay, delay < 0 ? delay : steps), fmax(survey->most_delay, steps),
-                           size > 0 ? fmin(survey->smallest, size) : survey->smallest, fmax(survey->largest, size),
-                           survey->drawn + 0 * delay + 0 * size};
+        uint32_t delay = delay_bits(timing, values[tape->roots[ROOT_DELAY]], values[tape->roots[ROOT_AMOUNT]], survey);
         for (size_t slot = 0; slot < layout->projection->slots.count; slot++)
             survey->drawn += 0 * values[tape->roots[ROOT_SLOTS + slot]];
-        bool is_kept = has_own_delays(layout->projection) && steps >= 0 && steps < ldexp(1, 32 - bits);
         if (owns_place(layout->wires, layout->wires->places[POST][layout->index][synapse.cells[POST]]))
-            write_synapse(layout, &row, &synapse, ranks ? ranks[at] : 0, tape->roots, values,
-                          is_kept ? (uint32_t)steps << bits : 0);
+            write_synapse(layout, &row, &synapse, ranks ? ranks[at] : 0, tape->roots, values, delay);
     }
+}
+
+Tape tape_of_values(Layout *layout)
+{
+    const ProjectionPlan *projection = layout->projection;
+    static const Node no_amount = {.op = OP_CONSTANT};
+    NodeList roots = {0};
+    PUSH(&layout->wirer.arena, roots, projection->delay);
+    PUSH(&layout->wirer.arena, roots, projection->amount ? projection->amount : &no_amount);
+    FOR_EACH(slot, projection->slots)
+        PUSH(&layout->wirer.arena, roots, *slot);
+    return synapse_tape(&layout->wirer, roots);
 }
 
 static bool write_synapses(Layout *layout, Survey *survey)
 {
     const ProjectionPlan *projection = layout->projection;
-    NodeList roots = {0};
-    PUSH(&layout->wirer.arena, roots, projection->delay);
-    PUSH(&layout->wirer.arena, roots,
-         projection->amount ? projection->amount : graph_constant(layout->wires->plan->network->graph, 0));
-    FOR_EACH(slot, projection->slots)
-        PUSH(&layout->wirer.arena, roots, *slot);
-    Tape tape = synapse_tape(&layout->wirer, roots);
+    Tape tape = tape_of_values(layout);
     bool is_plain = !has_own_delays(projection) && synapse_bytes(layout->wires->plan, projection) == sizeof(uint32_t) &&
                     !has_incoming(projection);
     bool done = true;
 #pragma omp parallel reduction(&& : done) if (layout->instance->connections.count > WORTH_THREADS)
     {
-        Survey own = {INFINITY, 0, INFINITY};
+        Survey own = NO_SYNAPSES;
         double *values = tape_values(&tape, 0);
         done = values != NULL;
 #pragma omp for
@@ -263,9 +286,7 @@ static bool write_synapses(Layout *layout, Survey *survey)
                 write_row(layout, source, &tape, values, &own);
         }
 #pragma omp critical
-        *survey = (Survey){fmin(survey->least_delay, own.least_delay), fmax(survey->most_delay, own.most_delay),
-                           fmin(survey->smallest, own.smallest), fmax(survey->largest, own.largest),
-                           survey->drawn + own.drawn};
+        *survey = joined_surveys(*survey, own);
         free(values);
     }
     return done;
@@ -273,7 +294,7 @@ static bool write_synapses(Layout *layout, Survey *survey)
 
 bool lay_out(Layout *layout, int64_t first_mark, Survey *survey)
 {
-    return lay_rows(layout) && lay_slices(layout, first_mark) && write_synapses(layout, survey);
+    return lay_listed_rows(layout) && lay_slices(layout, first_mark) && write_synapses(layout, survey);
 }
 
 void scale_amounts(const Wires *wires, size_t index, int64_t number, double scale)

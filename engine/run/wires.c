@@ -1,5 +1,5 @@
 // Makes every instance of every projection, checks what its synapses turn out to be, and sums that up as a Circuit.
-#include "run/wire_layout.h"
+#include "run/wire_drawing.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -26,21 +26,14 @@ static double most_synapses(const Wires *wires, const ProjectionPlan *projection
     return fmin(left / each, host_bytes() / sizeof(uint32_t));
 }
 
-static WiringResult make_instance(Wires *wires, size_t index, int64_t number, int64_t first_mark, Survey *survey)
+static WiringResult make_on_host(Layout *layout, double most, int64_t first_mark, Survey *survey)
 {
-    const ProjectionPlan *projection = &wires->plan->network->projections.items[index];
-    Instance *instance = &wires->instances[index][number];
-    Layout layout = {wires, index, projection, number, instance, wirer_new(wires->plan, projection, number)};
-    WiringResult result = connect_cells(&layout.wirer, most_synapses(wires, projection), &instance->connections);
-    if (result == WIRED && !lay_out(&layout, first_mark, survey))
+    Instance *instance = layout->instance;
+    WiringResult result = connect_cells(&layout->wirer, most, &instance->connections);
+    if (result == WIRED && !lay_out(layout, first_mark, survey))
         result = NO_HOST_MEMORY;
-    if (result == WIRED && ((double)wires->words * sizeof(uint32_t) > wires->room.most_bytes ||
-                            wires->circuit.mark_words > UINT32_MAX / 32))
-        result = TOO_MANY_SYNAPSES;
-    wirer_free(&layout.wirer);
     int64_t count = instance->connections.count;
-    if (!projection->weight && !projection->states && !projection->projection->synapse.recording.enabled &&
-        !projection->kept.count) {
+    if (!keeps_connections(layout->projection)) {
         connections_free(&instance->connections);
         free(instance->ranks);
         instance->ranks = NULL;
@@ -49,8 +42,9 @@ static WiringResult make_instance(Wires *wires, size_t index, int64_t number, in
     return result;
 }
 
-static bool check_survey(const Plan *plan, const Projection *projection, Survey survey, Diagnostics *diagnostics)
+static bool check_survey(const Plan *plan, const ProjectionPlan *planned, Survey survey, Diagnostics *diagnostics)
 {
+    const Projection *projection = planned->projection;
     Span delay_at = projection->delay ? projection->delay->where : projection->rule_at;
     double longest = ldexp(1, 32 - place_bits(plan)) - 2;
     if (survey.least_delay < 0)
@@ -62,10 +56,33 @@ static bool check_survey(const Plan *plan, const Projection *projection, Survey 
         return report_error(diagnostics, projection->weight ? projection->weight->where : projection->synapse.where,
                             "the weight, delay or initial state of a synapse in '%s' is not finite",
                             projection->synapse.name);
-    return survey.most_delay <= longest ||
+    return !has_own_delays(planned) || survey.most_delay <= longest ||
            report_error(diagnostics, delay_at,
                         "in a network of this size, delays that differ may be at most %.0f steps, and one is %.0f",
                         longest, survey.most_delay);
+}
+
+static int64_t count_in_copies(const Wires *wires, size_t index)
+{
+    int64_t count = 0;
+    for (int64_t copy = 0; copy < wires->plan->experiment->copies; copy++)
+        count +=
+            wires->instances[index][copy % wires->plan->network->projections.items[index].instances].connections.count;
+    return count;
+}
+
+static bool check_recorded(const Wires *wires, size_t index, Diagnostics *diagnostics)
+{
+    const ProjectionPlan *projection = &wires->plan->network->projections.items[index];
+    const Population *synapse = &projection->projection->synapse;
+    const ElementChoice *choice = &synapse->recording.elements;
+    int64_t all = count_in_copies(wires, index);
+    for (int64_t i = 0; projection->variables.count && !choice->by_default && choice->listed && i < choice->count; i++)
+        if (chosen_element(choice, i) >= all)
+            return report_error(diagnostics, synapse->recording.where,
+                                "there is no synapse %lld; '%s' has %lld, numbered from 0",
+                                (long long)chosen_element(choice, i), synapse->name, (long long)all);
+    return true;
 }
 
 static void add_to_circuit(Wires *wires, const ProjectionPlan *projection, Survey survey, double synapses)
@@ -106,7 +123,26 @@ static bool refuse_size(Arena *arena, const Wires *wires, const ProjectionPlan *
         bytes > wires->room.most_bytes ? arena_printf(arena, ": they need %s", byte_count_text(arena, bytes)) : "");
 }
 
-static bool wire_projection(Arena *arena, Wires *wires, size_t index, Survey *survey, Diagnostics *diagnostics)
+static bool check_instance(Arena *arena, const Layout *layout, WiringResult result, Diagnostics *diagnostics)
+{
+    const Wires *wires = layout->wires;
+    Span where = layout->projection->projection->rule_at;
+    if (result == TOO_FEW_SOURCES)
+        return report_error(diagnostics, where, "'where' allows too few sources for this");
+    if (result == UNDEFINED_CHANCE)
+        return report_error(diagnostics, where,
+                            "the probability from cell %lld to cell %lld is not a number; mend it, or leave such "
+                            "pairs out with 'where'",
+                            (long long)layout->wirer.undefined[PRE], (long long)layout->wirer.undefined[POST]);
+    if (result == NO_HOST_MEMORY)
+        return report_failure(diagnostics, where, "the host has no memory for these synapses");
+    return (result == WIRED && (double)wires->words * sizeof(uint32_t) <= wires->room.most_bytes &&
+            wires->circuit.mark_words <= UINT32_MAX / 32) ||
+           refuse_size(arena, wires, layout->projection, diagnostics);
+}
+
+static bool wire_projection(Arena *arena, Wires *wires, Drawer *drawer, size_t index, Survey *survey,
+                            Diagnostics *diagnostics)
 {
     const Plan *plan = wires->plan;
     const ProjectionPlan *projection = &plan->network->projections.items[index];
@@ -115,24 +151,23 @@ static bool wire_projection(Arena *arena, Wires *wires, size_t index, Survey *su
         wires->places[end][index] = places_of(arena, plan->experiment, &projection->projection->ends[end]);
     wires->instances[index] = NEW_ARRAY(arena, Instance, (size_t)projection->instances);
     int64_t most_made = 0;
+    int64_t rows_at_once = 0;
     for (int64_t number = 0; number < projection->instances; number++) {
-        WiringResult result = make_instance(wires, index, number, first_mark, survey);
-        if (result == TOO_MANY_SYNAPSES)
-            return refuse_size(arena, wires, projection, diagnostics);
-        if (result == TOO_FEW_SOURCES)
-            return report_error(diagnostics, projection->projection->rule_at,
-                                "'where' allows too few sources for this");
-        if (result == UNDEFINED_CHANCE)
-            return report_error(
-                diagnostics, projection->projection->rule_at,
-                "the probability of some pair is not a number; mend it, or leave such pairs out with 'where'");
-        if (result == NO_HOST_MEMORY)
-            return report_failure(diagnostics, projection->projection->rule_at,
-                                  "the host has no memory for these synapses");
-        most_made = MAX(most_made, wires->instances[index][number].connections.count);
+        Instance *instance = &wires->instances[index][number];
+        Layout layout = {wires, index, projection, number, instance, wirer_new(plan, projection, number)};
+        double most = most_synapses(wires, projection);
+        rows_at_once = number ? rows_at_once : rows_to_launch(&layout);
+        if (rows_at_once && !count_on_device(drawer, arena, &layout, rows_at_once, most, survey))
+            rows_at_once = 0;
+        bool is_made = check_instance(
+            arena, &layout, rows_at_once ? WIRED : make_on_host(&layout, most, first_mark, survey), diagnostics);
+        wirer_free(&layout.wirer);
+        if (!is_made)
+            return false;
+        most_made = MAX(most_made, instance->connections.count);
     }
     add_to_circuit(wires, projection, *survey, (double)most_made);
-    return check_survey(plan, projection->projection, *survey, diagnostics);
+    return check_survey(plan, projection, *survey, diagnostics) && check_recorded(wires, index, diagnostics);
 }
 
 // A sum has room for every synapse to arrive at once, and as many tiers as hold every digit of the smallest amount.
@@ -148,9 +183,9 @@ static void choose_tiers(Wires *wires, const Survey *surveys)
     for (size_t i = 0; i < network->projections.count; i++) {
         double range =
             wires->largest[network->ports.items[network->projections.items[i].port].channel] / surveys[i].smallest;
-        double bits = log2(range / precision_epsilon(wires->plan->experiment->precision)) + 2;
+        double digits = log2(range / precision_epsilon(wires->plan->experiment->precision)) + 2;
         if (network->projections.items[i].delivery == DELIVER_SUMMED && range > 0)
-            circuit->tiers = (int)fmax(circuit->tiers, fmin(ceil(bits / circuit->tier_bits), MOST_TIERS));
+            circuit->tiers = (int)fmax(circuit->tiers, fmin(ceil(digits / circuit->tier_bits), MOST_TIERS));
     }
 }
 
@@ -163,16 +198,24 @@ static double unit_of(const Wires *wires, size_t channel)
                         wires->plan->experiment->precision == PRECISION_SINGLE ? -126 : -1022));
 }
 
+// What a projection's amounts are multiplied by.
+static double scale_of(const Wires *wires, size_t index)
+{
+    const NetworkPlan *network = wires->plan->network;
+    const ProjectionPlan *projection = &network->projections.items[index];
+    return projection->delivery == DELIVER_SUMMED ? 1 / unit_of(wires, network->ports.items[projection->port].channel)
+                                                  : 1;
+}
+
 static void choose_units(Wires *wires)
 {
     const NetworkPlan *network = wires->plan->network;
     for (size_t channel = 0; channel < network->summed_channels; channel++)
         put_scalar(wires->plan, (uint32_t *)&wires->tables[channel], unit_of(wires, channel));
-    for (size_t i = 0; i < network->projections.count; i++) {
-        const ProjectionPlan *projection = &network->projections.items[i];
-        for (int64_t number = 0; projection->delivery == DELIVER_SUMMED && number < projection->instances; number++)
-            scale_amounts(wires, i, number, 1 / unit_of(wires, network->ports.items[projection->port].channel));
-    }
+    for (size_t i = 0; i < network->projections.count; i++)
+        for (int64_t number = 0; number < network->projections.items[i].instances; number++)
+            if (network->projections.items[i].delivery == DELIVER_SUMMED && !wires->instances[i][number].drawing)
+                scale_amounts(wires, i, number, scale_of(wires, i));
 }
 
 Wires *wires_new(Arena *arena, const Plan *plan, WireRoom room, Diagnostics *diagnostics)
@@ -202,12 +245,16 @@ Wires *wires_new(Arena *arena, const Plan *plan, WireRoom room, Diagnostics *dia
     }
     wires->tables = NEW_ARRAY(arena, uint64_t, (size_t)network->table_entries);
     Survey *surveys = NEW_ARRAY(arena, Survey, count);
-    for (size_t i = 0; i < count; i++) {
-        surveys[i] = (Survey){INFINITY, 0, INFINITY};
-        if (!wire_projection(arena, wires, i, &surveys[i], diagnostics)) {
-            wires_free(wires);
-            return NULL;
-        }
+    Drawer drawer = {room.device};
+    bool is_made = true;
+    for (size_t i = 0; is_made && i < count; i++) {
+        surveys[i] = NO_SYNAPSES;
+        is_made = wire_projection(arena, wires, &drawer, i, &surveys[i], diagnostics);
+    }
+    drawer_free(&drawer);
+    if (!is_made) {
+        wires_free(wires);
+        return NULL;
     }
     choose_tiers(wires, surveys);
     choose_units(wires);
@@ -244,24 +291,26 @@ int64_t wires_count(const Wires *wires)
 {
     int64_t count = 0;
     for (size_t i = 0; i < wires->plan->network->projections.count; i++)
-        for (int64_t copy = 0; copy < wires->plan->experiment->copies; copy++)
-            count += wires->instances[i][copy % wires->plan->network->projections.items[i].instances].connections.count;
+        count += count_in_copies(wires, i);
     return count;
 }
 
 void wires_upload(const Wires *wires, Device *device, Buffer *buffer)
 {
     const NetworkPlan *network = wires->plan->network;
+    Drawer drawer = {device};
     device_write(device, buffer, 0, (size_t)network->table_entries * sizeof *wires->tables, wires->tables);
     for (size_t i = 0; i < network->projections.count; i++) {
         for (int64_t number = 0; number < network->projections.items[i].instances; number++) {
-            for (End end = PRE; end < ENDS; end++) {
-                const Block *block = &wires->instances[i][number].blocks[end];
+            const Instance *instance = &wires->instances[i][number];
+            if (instance->drawing)
+                write_on_device(&drawer, instance->drawing, buffer, scale_of(wires, i));
+            for (const Block *block = instance->blocks; !instance->drawing && block < instance->blocks + ENDS; block++)
                 device_write(device, buffer, block->start * sizeof(uint32_t), block->count * sizeof(uint32_t),
                              block->words);
-            }
         }
     }
+    drawer_free(&drawer);
 }
 
 void wires_drop_uploaded(Wires *wires)

@@ -15,11 +15,14 @@ typedef struct {
     size_t start;
 } Block;
 
+typedef struct RowDrawing RowDrawing;
+
 // One instance of a projection. It keeps its connections, those of all ranks, only if they have states or are recorded.
 typedef struct {
     Connections connections;
-    uint32_t *ranks;    // each synapse's place among its target's
-    Block blocks[ENDS]; // by source, and by target
+    uint32_t *ranks;           // each synapse's place among its target's
+    Block blocks[ENDS];        // by source, and by target
+    const RowDrawing *drawing; // where the device draws its rows, which then have no words on the host
 } Instance;
 
 // Where the synapses go. Zeros give all of them to the host.
@@ -31,6 +34,8 @@ typedef struct {
     bool divided;
     int64_t first_place;
     int64_t own_places;
+    Device *device;       // may draw large projections, and is then the one to upload to
+    int64_t rows_at_once; // unless 0, it draws all that it can, so many rows in a launch
 } WireRoom;
 
 typedef struct {
@@ -52,7 +57,7 @@ bool check_wires(Arena *arena, const Plan *plan, double *bytes, Diagnostics *dia
 // NULL is allowed.
 void wires_free(Wires *wires);
 int64_t wires_count(const Wires *wires);
-// It may be repeated, also by several threads at once, until the host's copy is dropped.
+// It may be repeated, until the host's copy is dropped.
 void wires_upload(const Wires *wires, Device *device, Buffer *buffer);
 // Blocks by target stay where synapses have states.
 void wires_drop_uploaded(Wires *wires);
