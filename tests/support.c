@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "run/fit.h"
+#include "run/spread.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -142,14 +143,14 @@ Outcome run_tuned(const char *settings, Tuning tuning)
     Outcome outcome = empty_outcome(settings);
     Diagnostics diagnostics = diagnostics_new(&arena);
     Driver driver = {.arena = &arena, .diagnostics = &diagnostics, .plan = outcome.plan, .tuning = tuning};
-    if (!driver_open(&driver) || !driver_run(&driver, (Listener){.take_batch = keep_batch, .batch_context = &outcome}))
+    if (!run_spread(&driver, NULL, (Listener){.take_batch = keep_batch, .batch_context = &outcome}, NULL))
         fail_msg("%s", diagnostics.messages.chars);
     outcome.report = driver.report;
     outcome.messages = diagnostics.messages.chars;
     outcome.turned_stiff = driver.turned_stiff;
     outcome.failures = driver.failures;
     outcome.failed = NEW_ARRAY(&arena, Failure, driver.report.elements);
-    if (!driver.part.population->population->is_coupled)
+    if (driver.schedule && !driver.part.population->population->is_coupled)
         independent_read_failures(driver.schedule, driver.part.first, driver.part.count,
                                   outcome.failed + driver.part.first);
     driver_close(&driver);

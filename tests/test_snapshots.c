@@ -34,11 +34,25 @@ static void error_control_with_stiff_elements_and_failures(void **state)
                  14);
 }
 
+static void a_failing_copy_ends_all_however_they_are_cut(void **state)
+{
+    const char *text =
+        "equations = \"param k = 1; state V = self.x; V' = if(k == 3, V^2, 1); event e when sin(9*t) > 0\";"
+        "grid = { size = 5; spacing = 1; diffusion = { V = 0.1; }; }; sweep = { k = [1, 2, 3, 4]; };"
+        "duration = 2; dt = 0.015625; measure = { top = \"max(V)\"; };"
+        "record = { events = [\"e\"]; frames = { variables = [\"V\"]; every = 0.125; }; };";
+    Outcome whole = run_text(text);
+    Outcome parts = run_tuned(text, (Tuning){.part_elements = 5});
+    assert_in_range(whole.traces.rows, 10, 100);
+    check_same_outcome(&whole, &parts);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fixed_steps_with_noise_delays_and_failures),
         cmocka_unit_test(error_control_with_stiff_elements_and_failures),
+        cmocka_unit_test(a_failing_copy_ends_all_however_they_are_cut),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
+
+// The kernel grants more than it has, and the last snapshot lasts until the next is whole.
+static const double HOST_SHARE = 1.0 / 3;
 
 Snapshot *snapshot_new(SnapshotPlace place)
 {
@@ -30,7 +34,11 @@ size_t saved_bytes(const SavedArray *array)
 void *snapshot_add_array(Snapshot *snapshot, SavedArray array)
 {
     array.name = arena_printf(&snapshot->arena, "%s", array.name);
-    array.values = calloc(saved_bytes(&array) + 1, 1);
+    double bytes = (double)saved_bytes(&array);
+    FOR_EACH(other, snapshot->arrays)
+        bytes += (double)saved_bytes(other);
+    bool fits = bytes <= HOST_SHARE * (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    array.values = fits ? calloc(saved_bytes(&array) + 1, 1) : NULL;
     snapshot->is_spoilt |= !array.values;
     PUSH(&snapshot->arena, snapshot->arrays, array);
     return array.values;

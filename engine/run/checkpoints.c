@@ -4,6 +4,7 @@
 #include "base/files.h"
 
 #include <errno.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -191,6 +192,15 @@ void checkpoints_wait(Checkpoints *checkpoints)
             checkpoints->diagnostics, NOWHERE, "cannot write the checkpoint '%s': %s; any earlier one is as it was",
             path_join(checkpoints->arena, folder_path(checkpoints->folder), STATE), strerror(checkpoints->error));
     checkpoints->has_warned |= checkpoints->error != 0;
+}
+
+void checkpoints_give_up(Checkpoints *checkpoints)
+{
+    if (!checkpoints || isinf(checkpoints->interval))
+        return;
+    checkpoints->interval = INFINITY;
+    report_warning(checkpoints->diagnostics, NOWHERE,
+                   "the host has no memory for a copy of the run's state, so it was not saved");
 }
 
 bool checkpoints_exist(const Checkpoints *checkpoints)

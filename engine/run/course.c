@@ -48,7 +48,7 @@ typedef struct {
     Ledger *ledger;
     Piece *piece;
     const Member *members; // by rank
-    bool failed;
+
 } Course;
 
 static bool take_batch(void *context, const Batch *batch)
@@ -85,19 +85,22 @@ static void credit(const Course *course, double done)
                       course->driver->team ? &course->members[rank].share : NULL, done);
 }
 
+// A run whose state the host cannot hold goes on without checkpoints.
 static bool keep(void *context, Snapshot *snapshot, Order order)
 {
     Course *course = context;
     Ledger *ledger = course->ledger;
-    if (!ledger) {
+    if (!ledger || snapshot->is_spoilt) {
+        if (ledger)
+            checkpoints_give_up(ledger->checkpoints);
         snapshot_free(snapshot);
-        return true;
+        return order <= ORDER_SAVE;
     }
     credit(course, snapshot->place.done);
-    course->failed = !ledger_update(ledger, course->piece, snapshot);
-    if (!course->failed && (order == ORDER_SAVE || (!order && checkpoints_are_due(ledger->checkpoints, EARLY_SHARE))))
+    ledger_update(ledger, course->piece, snapshot);
+    if (order == ORDER_SAVE || (!order && checkpoints_are_due(ledger->checkpoints, EARLY_SHARE)))
         ledger_checkpoint(ledger);
-    return !course->failed && order <= ORDER_SAVE;
+    return order <= ORDER_SAVE;
 }
 
 static const Member *gather_members(Driver *driver)
@@ -139,7 +142,7 @@ static bool run_pieces(Course *course)
             return true;
 
         PieceEnd end = work_on(driver, course->piece ? course->piece->snapshot : &place, listener, keep);
-        driver->interrupted |= end == PIECE_STOPPED && !course->failed;
+        driver->interrupted |= end == PIECE_STOPPED;
         if (end != PIECE_FINISHED)
             return false;
         if (course->ledger) {

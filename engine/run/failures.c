@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-enum { COLUMN_ELEMENT, COLUMN_TIME, COLUMN_CAUSE, COLUMNS };
-
 void add_failure(Failures *failures, FailedElement failed)
 {
     if (failures->count < MAX_FAILURES_NAMED)
@@ -13,18 +11,18 @@ void add_failure(Failures *failures, FailedElement failed)
 
 bool hand_on_failures(Driver *driver, Listener listener, const Failures *failures)
 {
-    double values[COLUMNS][MAX_FAILURES_NAMED];
-    Column columns[COLUMNS] = {plain_column("element", NULL, values[COLUMN_ELEMENT]),
-                               plain_column("t", NULL, values[COLUMN_TIME]),
-                               plain_column("cause", NULL, values[COLUMN_CAUSE])};
+    double values[FAILURE_COLUMNS][MAX_FAILURES_NAMED];
+    Column columns[FAILURE_COLUMNS] = {plain_column("element", NULL, values[FAILURE_ELEMENT]),
+                                       plain_column("t", NULL, values[FAILURE_TIME]),
+                                       plain_column("cause", NULL, values[FAILURE_CAUSE])};
     Batch batch = {TABLE_FAILURES,
-                   {columns, COLUMNS},
+                   {columns, FAILURE_COLUMNS},
                    .rows = MIN(failures->count, MAX_FAILURES_NAMED),
                    .all_rows = failures->count};
     for (int64_t row = 0; row < batch.rows; row++) {
-        values[COLUMN_ELEMENT][row] = (double)failures->first[row].element;
-        values[COLUMN_TIME][row] = failures->first[row].failure.time;
-        values[COLUMN_CAUSE][row] = (double)failures->first[row].failure.cause;
+        values[FAILURE_ELEMENT][row] = (double)failures->first[row].element;
+        values[FAILURE_TIME][row] = failures->first[row].failure.time;
+        values[FAILURE_CAUSE][row] = (double)failures->first[row].failure.cause;
     }
     if (!listener.takes_failures)
         report_failures(driver, &batch);
@@ -84,9 +82,9 @@ void report_failures(Driver *driver, const Batch *batch)
 {
     const Column *columns = batch->columns.items;
     for (int64_t row = 0; row < MIN(batch->rows, MAX_FAILURES_NAMED - driver->failures); row++)
-        report_failed_element(driver, (int64_t)column_value(&columns[COLUMN_ELEMENT], row, 0),
-                              (Failure){column_value(&columns[COLUMN_TIME], row, 0),
-                                        (size_t)column_value(&columns[COLUMN_CAUSE], row, 0)});
+        report_failed_element(driver, (int64_t)column_value(&columns[FAILURE_ELEMENT], row, 0),
+                              (Failure){column_value(&columns[FAILURE_TIME], row, 0),
+                                        (size_t)column_value(&columns[FAILURE_CAUSE], row, 0)});
     driver->failures += batch->all_rows;
 }
 

@@ -4,6 +4,7 @@
 #include "run/driver.h"
 
 enum { MAX_FAILURES_NAMED = 5 };
+enum { FAILURE_ELEMENT, FAILURE_TIME, FAILURE_CAUSE, FAILURE_COLUMNS };
 
 // Of a part: how many, and the first few.
 typedef struct {

@@ -105,6 +105,8 @@ static bool cannot_keep(const Ledger *ledger)
 bool ledger_record(Ledger *ledger, Piece *piece, const Batch *batch, bool is_last)
 {
     Listener listener = ledger->listener;
+    if (ledger->forwards)
+        checkpoints_wait(ledger->checkpoints); // not every HDF5 is safe for threads
     if (ledger->forwards && batch->table == TABLE_FAILURES)
         report_failures(ledger->driver, batch);
     else if (ledger->forwards && !listener.take_batch(listener.batch_context, batch))
@@ -127,19 +129,12 @@ static void make_sure(Ledger *ledger, Piece *piece)
     piece->unsure.count = 0;
 }
 
-bool ledger_update(Ledger *ledger, Piece *piece, Snapshot *snapshot)
+void ledger_update(Ledger *ledger, Piece *piece, Snapshot *snapshot)
 {
-    if (!snapshot || snapshot->is_spoilt) {
-        snapshot_free(snapshot);
-        return report_failure(
-            ledger->driver->diagnostics, NOWHERE,
-            "the host has no memory for a copy of the run's state; close other programs, or set checkpoint = false");
-    }
     drop_snapshot(ledger, piece);
     piece->snapshot = snapshot;
     piece->done = snapshot->place.done;
     make_sure(ledger, piece);
-    return true;
 }
 
 void ledger_release(Piece *piece)

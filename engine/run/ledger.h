@@ -38,8 +38,8 @@ Piece *ledger_next(const Ledger *ledger);
 bool ledger_take(Ledger *ledger, Piece *piece, int64_t most);
 // `is_last` where nothing can pause the piece any more.
 bool ledger_record(Ledger *ledger, Piece *piece, const Batch *batch, bool is_last);
-// The ledger then owns the snapshot. A spoilt one is reported.
-bool ledger_update(Ledger *ledger, Piece *piece, Snapshot *snapshot);
+// The ledger then owns the snapshot.
+void ledger_update(Ledger *ledger, Piece *piece, Snapshot *snapshot);
 // Returns it as it was last saved.
 void ledger_release(Piece *piece);
 void ledger_finish(Ledger *ledger, Piece *piece);

@@ -94,12 +94,11 @@ void show_progress(Loop *loop, double done)
     driver->order = (Order)team_most(driver->team, MAX(order, driver->order));
 }
 
-// A part that failed at once still names its columns, for the table of the whole.
 bool write_traces(Loop *loop)
 {
     Batch batch = loop->unwritten;
     loop->unwritten = (Batch){0};
-    if (!batch.columns.count || !(batch.rows || driver_has_parts(loop->driver)) || !loop->listener.take_batch)
+    if (!batch.rows || !loop->listener.take_batch)
         return true;
     double mark = seconds_now();
     bool taken = loop->listener.take_batch(loop->listener.batch_context, &batch);

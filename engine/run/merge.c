@@ -25,7 +25,8 @@ typedef struct {
     JournalView view;
     LIST(Record *) records; // of that table
     Batch whole;
-    Map *listed; // by column, from an element to its place where they are in the user's order
+    double ended; // the time at which a grid or a network first failed, or infinity
+    Map *listed;  // by column, from an element to its place where they are in the user's order
 } Merger;
 
 static int by_value(const void *left, const void *right)
@@ -230,12 +231,38 @@ static int by_first(const void *left, const void *right)
     return by_value(&(*(Record *const *)left)->first, &(*(Record *const *)right)->first);
 }
 
-static bool merge_failures(Merger *merger)
+static double first_time(const Record *failures)
+{
+    return column_value(&failures->batch.columns.items[FAILURE_TIME], 0, 0);
+}
+
+// The first copy of a grid or a network to fail ends them all, as it would have in one part.
+static void merge_failures(Merger *merger)
 {
     qsort(merger->records.items, merger->records.count, sizeof(Record *), by_first);
-    FOR_EACH(record, merger->records)
-        report_failures(merger->driver, &(*record)->batch);
-    return true;
+    const Record *first = merger->records.items[0];
+    bool is_coupled = merger->driver->plan->experiment->populations.items[0].is_coupled;
+    FOR_EACH(record, merger->records) {
+        first = first_time(*record) < first_time(first) ? *record : first;
+        if (!is_coupled)
+            report_failures(merger->driver, &(*record)->batch);
+    }
+    if (is_coupled) {
+        report_failures(merger->driver, &first->batch);
+        merger->ended = first_time(first);
+    }
+}
+
+// After a failure that ends the run, a row keeps only what says which element it is of.
+static void paint_measures(Merger *merger)
+{
+    const Experiment *experiment = merger->driver->plan->experiment;
+    const Batch *whole = &merger->whole;
+    paint_all(merger);
+    for (size_t i = 1 + experiment->sweep.count + (experiment->trials > 1);
+         isfinite(merger->ended) && i < whole->columns.count; i++)
+        for (int64_t row = 0; row < whole->rows; row++)
+            set_column_value(&whole->columns.items[i], row, 0, i + 1 < whole->columns.count ? NAN : merger->ended);
 }
 
 // Each copy has its own place in the file, so frames too large to join can go as they are.
@@ -251,7 +278,8 @@ static bool merge_frames(Merger *merger, int64_t end)
     int64_t room = DEFAULT_BATCH_BYTES / (int64_t)batch_bytes(&merger->whole, 1);
     bool taken = !room || hand_on_rows(merger, end, room, paint_all);
     FOR_EACH(record, merger->records)
-        taken = taken && (room || merger->listener.take_batch(merger->listener.batch_context, &(*record)->batch));
+        taken = taken && (room || !(*record)->batch.rows ||
+                          merger->listener.take_batch(merger->listener.batch_context, &(*record)->batch));
     merger->whole.field = NULL;
     return taken;
 }
@@ -278,15 +306,21 @@ static bool merge_table(Merger *merger, int64_t earlier_events)
     whole->columns.items = memcpy(NEW_ARRAY(&merger->arena, Column, first.columns.count), first.columns.items,
                                   first.columns.count * sizeof(Column));
     int64_t end = 0;
+    bool is_timed = whole->table == TABLE_TRACES || whole->table == TABLE_EVENTS || whole->table == TABLE_FRAMES;
     FOR_EACH(record, merger->records) {
-        whole->first_row = MIN(whole->first_row, (*record)->batch.first_row);
-        end = MAX(end, (*record)->batch.first_row + (*record)->batch.rows);
+        Batch *own = &(*record)->batch;
+        while (is_timed && own->rows && column_value(own->columns.items, own->rows - 1, 0) >= merger->ended)
+            own->rows--;
+        whole->first_row = MIN(whole->first_row, own->first_row);
+        end = own->rows ? MAX(end, own->first_row + own->rows) : end;
     }
+    end = MAX(end, whole->first_row);
     switch (whole->table) {
     case TABLE_FAILURES:
-        return merge_failures(merger);
+        merge_failures(merger);
+        return true;
     case TABLE_FRAMES:
-        return merge_frames(merger, end);
+        return !end || merge_frames(merger, end);
     case TABLE_TRACES:
         return !end || merge_traces(merger, end);
     case TABLE_EVENTS:
@@ -295,10 +329,10 @@ static bool merge_table(Merger *merger, int64_t earlier_events)
         // Each part has a column of failures, in case another needs it.
         whole->columns.count -=
             !driver->failures && same_text(first.columns.items[first.columns.count - 1].name, "failed_at");
-        return (!driver->failures && !has_measures(driver->plan)) || hand_on_rows(merger, end, BATCH_ROWS, paint_all);
+        return (!driver->failures && !has_measures(driver->plan)) ||
+               hand_on_rows(merger, end, BATCH_ROWS, paint_measures);
     default:
-        return (driver->failures && driver->plan->experiment->populations.items[0].is_coupled) ||
-               hand_on_rows(merger, end, BATCH_ROWS, paint_all);
+        return isfinite(merger->ended) || hand_on_rows(merger, end, BATCH_ROWS, paint_all);
     }
 }
 
@@ -313,11 +347,12 @@ bool merge_journal(Driver *driver, Listener listener, JournalView view, EntryLis
         records[i] =
             (Record){unpack_batch(driver->arena, view.bytes + entries.items[i]->offset), entries.items[i]->first};
     bool taken = true;
+    double ended = INFINITY;
     for (size_t kind = 0; kind < COUNT_OF(order); kind++) {
         for (size_t first = 0; taken && first < entries.count; first++) {
             if (is_merged[first] || records[first].batch.table != order[kind])
                 continue;
-            Merger merger = {.driver = driver, .listener = listener, .view = view};
+            Merger merger = {.driver = driver, .listener = listener, .view = view, .ended = ended};
             for (size_t i = first; i < entries.count; i++) {
                 if (records[i].batch.table != order[kind] ||
                     (records[i].batch.subject && !same_text(records[i].batch.subject, records[first].batch.subject)))
@@ -326,6 +361,7 @@ bool merge_journal(Driver *driver, Listener listener, JournalView view, EntryLis
                 is_merged[i] = true;
             }
             taken = merger.records.items && merge_table(&merger, earlier_events);
+            ended = merger.ended;
             arena_free(&merger.arena);
         }
     }

@@ -103,7 +103,10 @@ static bool keep_results(Queue *queue, Hand *hand, Letter letter)
     if (letter.kind == LETTER_SAVED) {
         ledger_credit(queue->ledger, hand->piece, hand->hello.name, hand->address.rank, NULL, hand->standing.done);
         hand->asked = hand->asked == ORDER_SAVE ? ORDER_GO_ON : hand->asked;
-        return ledger_update(queue->ledger, hand->piece, unpack_snapshot(letter.bytes));
+        Snapshot *snapshot = unpack_snapshot(letter.bytes);
+        if (snapshot)
+            ledger_update(queue->ledger, hand->piece, snapshot);
+        return snapshot || driver_out_of_memory(queue->driver);
     }
     Arena scratch = {0};
     Batch batch = unpack_batch(&scratch, letter.bytes);

@@ -1,0 +1,69 @@
+// Several devices at one sweep: their shares, and one that fails.
+#include "support.h"
+
+#include "run/balance.h"
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+static atomic_int launches_until_failure = -1;
+
+// Stands in front of the loader's, to break one device in the middle of its work.
+cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, cl_uint work_dim,
+                              const size_t *global_work_offset, const size_t *global_work_size,
+                              const size_t *local_work_size, cl_uint num_events_in_wait_list,
+                              const cl_event *event_wait_list, cl_event *event)
+{
+    __typeof__(clEnqueueNDRangeKernel) *real = dlsym(RTLD_NEXT, "clEnqueueNDRangeKernel");
+    return launches_until_failure-- == 0 ? CL_OUT_OF_RESOURCES
+                                         : real(command_queue, kernel, work_dim, global_work_offset, global_work_size,
+                                                local_work_size, num_events_in_wait_list, event_wait_list, event);
+}
+
+static void a_failing_device_hands_its_piece_back(void **state)
+{
+    if (!runs_on("Portable"))
+        skip();
+    const char *text = "equations = \"param a = 1; state v = 0; noise xi; v' = a + xi; event e when v > 9 do v = 0\";"
+                       "sweep = { a = { from = 1; to = 2; count = 200; }; }; duration = 200; dt = 0.1;"
+                       "measure = { n = \"count(e)\"; }; record = { every = 1; events = [\"e\"]; };";
+    Tuning tuning = {.launch_steps = 50, .batch_bytes = 2000, .log_entries = 64};
+    Outcome alone = run_tuned(text, tuning);
+    launches_until_failure = 30;
+    Outcome shared = run_tuned(TEXT("%s device = [0, 1];", text), tuning);
+    check_contains(shared.messages, "warning: the other devices took over");
+    check_same_outcome(&alone, &shared);
+}
+
+static void shares_follow_the_paces(void **state)
+{
+    Pace paces[] = {{9000, 10}, {1000, 10}};
+    double seconds = shared_seconds((Paces){paces, 2}, 10000, 1);
+    check_near(seconds, 1, 1e-6, "the time");
+    assert_int_equal(pace_elements(paces[0], seconds, 1), 9000);
+    assert_int_equal(pace_elements(paces[1], seconds, 1), 1000);
+}
+
+static void a_slow_device_gets_nothing_that_would_hold_up_the_end(void **state)
+{
+    Pace paces[] = {{9000, 10}, {1000, 10}};
+    // One copy would take the slow one longer than all take the fast one.
+    assert_int_equal(pace_elements(paces[1], shared_seconds((Paces){paces, 2}, 8000, 1000), 1000), 0);
+    // A GPU that is not full is no faster with less.
+    paces[0].fill = 50000;
+    check_near(shared_seconds((Paces){paces, 2}, 10000, 1), pace_seconds(paces[0], 10000), 1e-6, "the time");
+}
+
+int main(void)
+{
+    setenv("POCL_DEVICES", "pthread pthread", 1);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_failing_device_hands_its_piece_back),
+        cmocka_unit_test(shares_follow_the_paces),
+        cmocka_unit_test(a_slow_device_gets_nothing_that_would_hold_up_the_end),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
