@@ -8,6 +8,7 @@
 #define AS_ZERO(need, declaration) JOIN(ZERO_, NEEDS_##need)(declaration)
 #define ZERO_0(declaration) declaration = 0;
 #define ZERO_1(declaration)
+#define NEEDS_FIRST NETWORK
 
 // clang-format off
 #define RUN_OPTIONS(AS)                       \
@@ -23,13 +24,14 @@
     AS(SAMPLES, uint columns)                 \
     AS(PARTIALS, global scalar *partials)     \
     AS(LOG, global ulong *log)                \
-    AS(LOG, uint log_capacity)
+    AS(LOG, uint log_capacity)                \
+    AS(FIRST, ulong first_element)
 // clang-format on
 #define RUN_PARAMETERS RUN_OPTIONS(AS_PARAMETER) global const real *before, uint count, global uint *status
 #define RUN_ARGUMENTS                                                                             \
     {                                                                                             \
         before, fixed, counts, count, tables, history, seed, failures, status, log, log_capacity, \
-            get_global_size(0) * BUNDLE                                                           \
+            get_global_size(0) * BUNDLE, first_element                                            \
     }
 
 typedef struct {
@@ -45,6 +47,7 @@ typedef struct {
     global ulong *log;
     uint log_capacity; // 0 once this work-item has found the log full
     size_t stride;
+    ulong first;    // of a network's part, in the whole run
     uint log_count; // as this work-item last left it
 } Run;
 
@@ -79,7 +82,8 @@ INLINE int kind_at(uint place)
 }
 #endif
 
-INLINE void load_element(Element *element, const Run *run, size_t at)
+// `place` is within a network's copy.
+INLINE void load_element_at(Element *element, const Run *run, size_t at, uint place)
 {
     load_slots(element->state, STATE_SLOTS, run->before, run->stride, at);
 #if FIXED_SLOTS
@@ -91,17 +95,23 @@ INLINE void load_element(Element *element, const Run *run, size_t at)
         element->counts[slot] = run->counts[slot * run->stride + at];
 #endif
 #if NETWORK
-    element->kind = kind_at((uint)(at * WIDTH) % PLACES);
+    element->kind = kind_at(place);
     WholeLanes numbers;
 #pragma unroll
     for (int lane = 0; lane < WIDTH; lane++)
-        numbers.at[lane] = at * WIDTH + lane;
+        numbers.at[lane] = (ONE_COPY ? 0 : run->first) + at * WIDTH + lane;
     element->number = numbers.all;
 #endif
     element->seed = run->seed;
     element->tables = run->tables;
     element->history = (Ring){run->history + (HISTORY_WORDS ? at : 0), run->stride};
 }
+
+#if NETWORK
+#define load_element(element, run, at) load_element_at(element, run, at, (uint)((at)*WIDTH) % PLACES)
+#else
+#define load_element(element, run, at) load_element_at(element, run, at, 0)
+#endif
 
 // How many of the recorded elements, which are sorted, come before this one.
 INLINE uint recorded_before(global const uint *recorded, uint count, size_t element)

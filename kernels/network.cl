@@ -1,17 +1,23 @@
 // The time loop of a network. A work-group takes a SPAN of one copy's vectors through a WINDOW of steps, which is too
 // short for any spike in it to arrive in it, and then sends their spikes. One that spans the WHOLE copy goes on to the
 // next window in the same launch. Otherwise the host launches each window, or with sums each phase of a step.
+//
+// Where a copy is DIVIDED among a team, each rank steps its OWN_PLACES and posts their spikes. The host then hands
+// those of all ranks to `send_posted`.
 
-#define VECTORS (PLACES / WIDTH)
-#define GROUPS ((VECTORS + SPAN - 1) / SPAN)
+#define OWN_VECTORS (OWN_PLACES / WIDTH)
+#define GROUPS ((OWN_VECTORS + SPAN - 1) / SPAN)
 #define PATCH ((SPAN + CREW - 1) / CREW)
 #define INBOX_WORDS (RING_ROWS * COUNTED_CHANNELS * PLACES)
 #define SPIKED CHECKED_SLOTS
-// Where only spikes are logged, that waits until they are sent, beside which it costs no time.
+#define TEAMS (CREW / TEAM)
+#define ROUTES AT_LEAST_ONE(MOST_ROUTES) // a team's job is one route of one spike
+// Where only spikes are logged, the crew's last HOLDERS take them from its list, and log them once each holds one.
 #define LOGS_LATE (CREW > 1 && LOGS_ONLY_SPIKES)
+#define HOLDERS (ABREAST && CREW > 32 ? 32 : CREW)
 
 // A work-item steps all its cells before it looks at any, so that their instructions overlap.
-#define ABREAST (RESIDENT && WHOLE && WINDOW == 1 && CREW > 1)
+#define ABREAST (RESIDENT && WHOLE && WINDOW == 1 && CREW > 1 && WIDTH == 1 && PATCH <= 32)
 
 #if CREW > 1
 #define wait_for_crew() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
@@ -39,6 +45,9 @@ typedef struct {
     uint counts[2];
     uint stops[2];
     ushort spikes[CREW > 1 ? SPAN *WIDTH *WINDOW : 1]; // by step and cell
+#if SHARES_SUMS
+    real strands[STRANDS][INPUTS][SPAN];
+#endif
 } Shared;
 
 typedef struct {
@@ -50,7 +59,9 @@ typedef struct {
     Run run;
     Net net;
     local Shared *shared;
-    uint first_place;
+    uint first_element; // of the copy, in the part
+    uint first_place;   // of the group
+    uint end_place;     // of the rank
     int side;
     uint stops;
     uint log_threshold;
@@ -72,12 +83,12 @@ INLINE uint place_of_vector(const Work *work, int v)
 INLINE bool has_vector(const Work *work, int v)
 {
     return (SPAN % CREW == 0 || v < PATCH - 1 || v * CREW + get_local_id(0) < SPAN) &&
-           (VECTORS % SPAN == 0 || place_of_vector(work, v) < PLACES);
+           (OWN_VECTORS % SPAN == 0 || place_of_vector(work, v) < work->end_place);
 }
 
 INLINE uint element_at(const Work *work, uint place)
 {
-    return work->net.copy * PLACES + place;
+    return work->first_element + place;
 }
 
 // Each population is padded to whole slices.
@@ -89,13 +100,17 @@ INLINE truth holds_cells(const Cell *cell)
     return to_truth(cell->place + lanes.all < (uint)last_places[cell->element.kind]);
 }
 
+INLINE void load_place(Element *element, const Work *work, uint place, long step)
+{
+    load_element_at(element, &work->run, element_at(work, place) / WIDTH, place);
+    if (EVERY_KIND_DRAWS || kind_draws[element->kind])
+        begin_draws(element, step);
+}
+
 INLINE void load_cell(Cell *cell, const Work *work, int v, long step)
 {
     cell->place = place_of_vector(work, v);
-    load_element(&cell->element, &work->run, element_at(work, cell->place) / WIDTH);
-    cell->element.kind = kind_at(cell->place);
-    if (EVERY_KIND_DRAWS || kind_draws[cell->element.kind])
-        begin_draws(&cell->element, step);
+    load_place(&cell->element, work, cell->place, step);
     if (CREW > 1)
         cell->column = column_of(work->recorder, element_at(work, cell->place));
 }
@@ -144,30 +159,74 @@ INLINE void deliver(const Net *net, Cell *cell, long step)
     EACH_PORT(ARRIVE)
 #if KEEPS_SPIKES
     const truth spiked = element->state[SPIKED] != 0;
-#define FIRE(index)                                                       \
-    if (PORT(index).fires && REACHES(index, element) && any_lane(spiked)) \
-        visit_all(net, element, cell->place, spiked, PORT(index), ROLE_FIRE, step, (uint)step *PHASES, 0);
+#define FIRE(index)                                   \
+    if (PORT(index).fires && REACHES(index, element)) \
+        visit_fired(net, element, cell->place, spiked, PORT(index), step);
     EACH_PORT(FIRE)
 #endif
 }
 
-INLINE void find_inputs(const Net *net, Cell *cell, long step, int stage, uint moment, real *inputs)
+// Adds a strand's terms before this pass of a step, and on the last moves the synapses that drift. The pass after the
+// last is at the next step. Gives whether there are more strands.
+INLINE bool take_strand(const Net *net, Element *element, uint place, long step, int pass, int strand, real *sums)
+{
+    const uint moment = (uint)step * PHASES + SPLITS + pass;
+    const bool settles = pass > INNER_STAGES;
+    bool more = false;
+    UNROLLED(input, INPUTS)
+        sums[input] = 0;
+#define ADD_TERMS(index)                                                                                    \
+    if (PORT(index).sums && REACHES(index, element))                                                        \
+        more |= visit_strand(net, element, place, ALL_LANES, PORT(index), ROLE_TERM + (settles ? 0 : pass), \
+                             step + settles, moment, strand, STRANDS, sums);
+    EACH_PORT(ADD_TERMS)
+#define DRIFT(index)                                                                        \
+    if (PORT(index).drifts && pass == INNER_STAGES && REACHES(index, element))              \
+        more |= visit_strand(net, element, place, ALL_LANES, PORT(index), ROLE_DRIFT, step, \
+                             (uint)step * PHASES + SPLITS, strand, STRANDS, 0);
+    EACH_PORT(DRIFT)
+    return more;
+}
+
+// With SHARES_SUMS the whole crew takes the strands of the group's cells, whose states are then in memory.
+// It waits even where they are not `needed`, since PoCL mistranslates a barrier under that condition.
+INLINE void share_sums(const Work *work, bool needed, long step, int pass)
+{
+#if SHARES_SUMS
+#pragma unroll 1
+    for (uint job = get_local_id(0); needed && job < STRANDS * SPAN; job += CREW) {
+        const uint place = work->first_place + job % SPAN * WIDTH;
+        if (OWN_VECTORS % SPAN && place >= work->end_place)
+            continue;
+        Element element;
+        real sums[INPUTS];
+        load_place(&element, work, place, max(step, 0L));
+        take_strand(&work->net, &element, place, step, pass, job / SPAN, sums);
+        UNROLLED(input, INPUTS)
+            work->shared->strands[job / SPAN][input][job % SPAN] = sums[input];
+    }
+    wait_for_crew();
+#endif
+}
+
+INLINE void find_inputs(const Work *work, Cell *cell, long step, int pass, real *inputs)
 {
     UNROLLED(input, INPUTS)
         inputs[input] = 0;
-#define ADD_TERMS(index)                                    \
-    if (PORT(index).sums && REACHES(index, &cell->element)) \
-        visit_all(net, &cell->element, cell->place, ALL_LANES, PORT(index), ROLE_TERM + stage, step, moment, inputs);
-    EACH_PORT(ADD_TERMS)
-}
-
-INLINE void drift(const Net *net, Cell *cell, long step)
-{
-#define DRIFT(index)                                                                          \
-    if (PORT(index).drifts && REACHES(index, &cell->element))                                 \
-        visit_all(net, &cell->element, cell->place, ALL_LANES, PORT(index), ROLE_DRIFT, step, \
-                  (uint)step *PHASES + SPLITS, 0);
-    EACH_PORT(DRIFT)
+#if SHARES_SUMS
+    UNROLLED(strand, STRANDS)
+        UNROLLED(input, INPUTS)
+            inputs[input] += work->shared->strands[strand][input][(cell->place - work->first_place) / WIDTH];
+#else
+    bool more = true;
+#pragma unroll 1
+    for (int strand = 0; more && strand < STRANDS; strand++) {
+        real sums[AT_LEAST_ONE(INPUTS)];
+        more = take_strand(&work->net, &cell->element, cell->place, step, pass, strand, sums);
+        UNROLLED(input, INPUTS)
+            inputs[input] += sums[input];
+    }
+#endif
 }
 
 INLINE void show(const Net *net, const Cell *cell, long step, int stage, uint moment, uint rows)
@@ -181,19 +240,32 @@ INLINE void show(const Net *net, const Cell *cell, long step, int stage, uint mo
 #endif
 }
 
-// `lateness` is the steps of the window before this one.
-INLINE void note_spikes(Work *work, const Cell *cell, truth spiked, long step, int lateness)
+// A spike is listed by its `lateness`, the steps of the window before its own, and its place among so many.
+typedef struct {
+    uint lateness, place;
+} Spike;
+
+INLINE Spike spike_from(uint listed, uint first_place, uint places)
 {
-    const Lanes spikes = {one_if(spiked)};
-    EACH_LANE(lane) {
-        if (spikes.at[lane] == 0)
-            continue;
-        if (CREW > 1)
-            work->shared->spikes[atomic_inc(&work->shared->counts[work->side])] =
-                lateness * SPAN * WIDTH + cell->place + lane - work->first_place;
-        for (int route = 0; CREW == 1 && route < MOST_ROUTES; route++)
-            send(&work->net, cell->place + lane, cell->element.kind, route, step, 0);
-    }
+    const uint lateness = WINDOW > 1 ? listed / places : 0;
+    return (Spike){lateness, first_place + listed - lateness * places};
+}
+
+INLINE Spike groups_spike(const Work *work, uint index)
+{
+    return spike_from(work->shared->spikes[index], work->first_place, SPAN * WIDTH);
+}
+
+INLINE void note_spike(Work *work, uint place, int kind, long step, int lateness)
+{
+    global uint *posted = work->net.mail + MAIL_POSTED;
+    if (DIVIDED)
+        posted[1 + atomic_inc(posted)] = lateness * PLACES + place;
+    if (CREW > 1)
+        work->shared->spikes[atomic_inc(&work->shared->counts[work->side])] =
+            lateness * SPAN * WIDTH + place - work->first_place;
+    for (int route = 0; CREW == 1 && !DIVIDED && route < MOST_ROUTES; route++)
+        send(&work->net, place, kind, route, step, 0);
 }
 
 INLINE void note_stop(Work *work, uint reason)
@@ -225,18 +297,57 @@ INLINE void note_failure(Work *work, const Cell *cell, long step)
                   choose(holds_cells(cell), broken_slot(&cell->element), -1), step, true);
 }
 
-// Cells ABREAST stop on the step of a failure, so its cause can wait until then.
+INLINE void log_unless_late(Work *work, const Cell *cell, long step)
+{
+    if (!LOGS_LATE)
+        log_events(&work->run, element_at(work, cell->place), &cell->element, cell->reactions, holds_cells(cell), step);
+}
+
+INLINE bool has_failed(const Cell *cell)
+{
+    return any_lane(holds_cells(cell) && broken_slot(&cell->element) >= 0);
+}
+
 INLINE void pass_news(Work *work, const Cell *cell, long step, int lateness)
 {
-    const truth present = holds_cells(cell);
-    if (!LOGS_LATE)
-        log_events(&work->run, element_at(work, cell->place), &cell->element, cell->reactions, present, step);
-    note_spikes(work, cell, present && cell->reactions[0] != 0, step, lateness);
-    if (any_lane(present && !is_sound(&cell->element))) {
+    log_unless_late(work, cell, step);
+    const Lanes spikes = {one_if(holds_cells(cell) && cell->reactions[0] != 0)};
+    EACH_LANE(lane)
+        if (spikes.at[lane] != 0)
+            note_spike(work, cell->place + lane, cell->element.kind, step, lateness);
+    if (has_failed(cell)) {
         note_stop(work, HAS_FAILED);
-        if (!ABREAST)
-            note_failure(work, cell, step);
+        note_failure(work, cell, step);
     }
+}
+
+#define EACH_RESIDENT(v)              \
+    UNROLLED(v, RESIDENT ? PATCH : 0) \
+        if (has_vector(work, v))
+
+// The same with one test for all the cells. They stop on the step of a failure, so its cause can wait until then.
+// `present` has a bit for each that is no padding.
+INLINE void pass_news_abreast(Work *work, Cell *cells, uint present, long step)
+{
+#if ABREAST
+    uint spiked = 0;
+    real mixed = 0; // not finite if any state is not, and seldom otherwise
+    EACH_RESIDENT(v)
+    {
+        const real *state = cells[v].element.state;
+        UNROLLED(pair, (CHECKED_SLOTS + 1) / 2)
+            mixed = fused(state[2 * pair], state[min(2 * pair + 1, CHECKED_SLOTS - 1)], mixed);
+        spiked |= cells[v].reactions[0] != 0 ? 1u << v : 0;
+    }
+    EACH_RESIDENT(v) log_unless_late(work, &cells[v], step);
+    spiked &= present;
+    if (!spiked && fabs(mixed) < INFINITY)
+        return;
+    for (; spiked; spiked &= spiked - 1)
+        note_spike(work, place_of_vector(work, LOWEST_BIT(spiked)), 0, step, 0);
+    if (!(fabs(mixed) < INFINITY))
+        EACH_RESIDENT(v) if (has_failed(&cells[v])) note_stop(work, HAS_FAILED);
+#endif
 }
 
 INLINE void take_phase(Work *work, Cell *cell, long step, int phase, real weight)
@@ -249,9 +360,7 @@ INLINE void take_phase(Work *work, Cell *cell, long step, int phase, real weight
         deliver(net, cell, step);
     if (pass >= 0) {
         real inputs[AT_LEAST_ONE(INPUTS)];
-        find_inputs(net, cell, step + (pass > INNER_STAGES), pass > INNER_STAGES ? 0 : pass, moment, inputs);
-        if (pass == INNER_STAGES)
-            drift(net, cell, step);
+        find_inputs(work, cell, step, pass, inputs);
         pass_stage(element, step, pass, inputs);
     }
     if (phase == PHASES - 1) {
@@ -263,6 +372,12 @@ INLINE void take_phase(Work *work, Cell *cell, long step, int phase, real weight
     show(net, cell, step + (pass >= INNER_STAGES), pass >= INNER_STAGES ? 0 : pass + 1, moment + 1, 1);
 }
 
+INLINE void watch_log(Work *work)
+{
+    if (LOGGED_EVENTS && work->run.log_count > work->log_threshold)
+        note_stop(work, LOG_IS_FULL);
+}
+
 INLINE void log_held(Work *work)
 {
     if (LOGS_LATE && CREW - 1 - get_local_id(0) < work->holders && kind_logs[kind_at(work->held_place)])
@@ -270,21 +385,28 @@ INLINE void log_held(Work *work)
     work->holders = 0;
 }
 
-// The whole crew would wait for the log's counter, so it asks only when every work-item has a spike to log.
+// The whole crew would wait for the log's counter, so it is seldom asked.
 INLINE void hold_spikes(Work *work, uint count, long step)
 {
-    for (uint first = 0; first < count; first += CREW) {
-        const uint more = min(count - first, (uint)CREW);
-        if (work->holders + more > CREW)
+    for (uint first = 0; first < count; first += HOLDERS) {
+        const uint more = min(count - first, (uint)HOLDERS);
+        if (work->holders + more > HOLDERS) {
             log_held(work);
+            watch_log(work);
+        }
         const uint own = CREW - 1 - get_local_id(0) - work->holders;
         if (own < more) {
-            const uint spike = work->shared->spikes[first + own];
-            work->held_place = work->first_place + spike % (SPAN * WIDTH);
-            work->held_step = step + (WINDOW > 1 ? spike / (SPAN * WIDTH) : 0);
+            const Spike spike = groups_spike(work, first + own);
+            work->held_place = spike.place;
+            work->held_step = step + spike.lateness;
         }
         work->holders += more;
     }
+}
+
+INLINE void send_in_team(const Net *net, Spike spike, int route, uint first_step)
+{
+    send(net, spike.place, kind_at(spike.place), route, first_step + spike.lateness, get_local_id(0) % TEAM);
 }
 
 // Sends the window's spikes, of which the first can be of this step.
@@ -295,15 +417,11 @@ INLINE void send_spikes(Work *work, long step)
     const uint item = get_local_id(0);
     wait_for_crew();
     const uint count = shared->counts[work->side];
-    if (item == 0)
+    if (item == CREW - 1)
         shared->counts[1 - work->side] = 0;
-    for (uint job = item / TEAM; job < count * MOST_ROUTES; job += CREW / TEAM) {
-        const uint spike = shared->spikes[job / AT_LEAST_ONE(MOST_ROUTES)];
-        const uint lateness = WINDOW > 1 ? spike / (SPAN * WIDTH) : 0,
-                   place = work->first_place + spike - lateness * SPAN * WIDTH;
-        send(&work->net, place, kind_at(place), job % AT_LEAST_ONE(MOST_ROUTES), (uint)step + lateness, item % TEAM);
-    }
-    if (LOGS_LATE)
+    for (uint job = item / TEAM; !DIVIDED && item < TEAMS * TEAM && job < count * MOST_ROUTES; job += TEAMS)
+        send_in_team(&work->net, groups_spike(work, job / ROUTES), job % ROUTES, step);
+    if (LOGS_LATE && item >= CREW - HOLDERS)
         hold_spikes(work, count, step);
     if (!WHOLE)
         log_held(work);
@@ -313,8 +431,8 @@ INLINE void send_spikes(Work *work, long step)
 // Gives the group's reasons to stop.
 INLINE uint end_window(Work *work)
 {
-    if (LOGGED_EVENTS && work->run.log_count > work->log_threshold)
-        note_stop(work, LOG_IS_FULL);
+    if (!LOGS_LATE || !WHOLE)
+        watch_log(work);
 #if CREW > 1 && WHOLE
     wait_for_crew();
     work->stops = work->shared->stops[work->side];
@@ -326,19 +444,20 @@ INLINE uint end_window(Work *work)
 // The past of what cells show is its value at the start.
 INLINE void start(Work *work, int phase, Sampling sampling, uint column, real weight)
 {
+    const bool settles = PASSES > INNER_STAGES + 1;
+    share_sums(work, settles && phase == STARTS, -1, INNER_STAGES + 1);
 #pragma unroll 1
     for (int v = 0; v < PATCH && has_vector(work, v); v++) {
         Cell cell;
         load_cell(&cell, work, v, 0);
         if (phase == STARTS) {
-            if (PASSES > INNER_STAGES + 1) {
+            if (settles) {
                 real inputs[AT_LEAST_ONE(INPUTS)];
-                find_inputs(&work->net, &cell, 0, 0, -1, inputs);
+                find_inputs(work, &cell, -1, INNER_STAGES + 1, inputs);
                 settle(&cell.element, 0, inputs, 0);
             }
             react_in_network(&cell, 0, weight);
             pass_news(work, &cell, 0, 0);
-            note_failure(work, &cell, 0);
             if (sampling.next == 0)
                 take_sample(work, &cell, 0, 0, &column);
             store_cell(&cell, work);
@@ -369,30 +488,34 @@ INLINE void take_window(Work *work, Cell *cell, long first_step, int done, int l
     }
 }
 
-#define EACH_RESIDENT(v)              \
-    UNROLLED(v, RESIDENT ? PATCH : 0) \
-        if (has_vector(work, v))
-
 // Gives the steps that are done.
 INLINE int take_steps(Work *work, long first_step, int done, int steps, int wanted_phase, Sampling sampling,
                       uint first_column, real weight)
 {
     Cell cells[RESIDENT ? PATCH : 1];
     bool is_sampled = PARTIAL_WORDS > 0;
+    uint present = 0;
     EACH_RESIDENT(v)
     {
         load_cell(&cells[v], work, v, first_step + done);
         is_sampled |= cells[v].column < work->recorder.columns;
+        present |= (uint)any_lane(holds_cells(&cells[v])) << v % 32;
     }
+    while (sampling.next <= done)
+        pass_sample(work, &sampling);
     for (bool stops = false; done < steps && !stops;) {
-        while (sampling.next <= done)
-            pass_sample(work, &sampling);
         const int length = WINDOW == 1 ? 1 : min(WINDOW, steps - done);
         const long step = first_step + done + 1;
         uint column = first_column;
         UNROLLED(phase, PHASES) {
+            // The compiler would otherwise make one copy for all phases, with their tests in the innermost loops.
+            int skipped = WHOLE ? 0 : phase - wanted_phase;
+            if (!WHOLE && PHASES > 1)
+                hide_from_compiler(skipped);
+            if (phase >= SPLITS)
+                share_sums(work, !skipped, step - 1, phase - SPLITS);
             EACH_VECTOR(v) {
-                if ((!WHOLE && phase != wanted_phase) || !has_vector(work, v))
+                if (skipped || !has_vector(work, v))
                     continue;
                 Cell *cell = &cells[RESIDENT * v];
                 if (!RESIDENT)
@@ -404,13 +527,15 @@ INLINE int take_steps(Work *work, long first_step, int done, int steps, int want
             if (WHOLE && phase < PHASES - 1)
                 wait_for_crew();
         }
-        EACH_RESIDENT(v) if (ABREAST && has_news(&cells[v])) pass_news(work, &cells[v], step, 0);
+        pass_news_abreast(work, cells, present, step);
         send_spikes(work, step);
         // Here a sample costs little, while the senders wait for their rows.
         if (ABREAST && is_sampled && done + 1 == sampling.next)
             EACH_RESIDENT(v) take_sample(work, &cells[v], step, sampling.row, &column);
-        stops = end_window(work) || !WHOLE;
         done += length;
+        for (int k = 0; k < length && sampling.next <= done; k++)
+            pass_sample(work, &sampling);
+        stops = end_window(work) || !WHOLE;
     }
     EACH_RESIDENT(v)
     {
@@ -432,16 +557,20 @@ INLINE void close_measures(const Work *work, long step, real weight)
     }
 }
 
+#define NET_PARAMETERS global uint *wires, global uint *mail, ulong mark_words
+
 // Samples and weights are as in kernels/independent.cl. A WHOLE group that fills the log pauses, and goes on from there
 // when the same launch is repeated; any other halts the launches behind its own.
-__attribute__((reqd_work_group_size(CREW, 1, 1))) kernel void
-advance(RUN_PARAMETERS, global uint *wires, global uint *mail, ulong mark_words, uint log_threshold, int turn, uint leg,
-        int phase, long first_step, int steps, int first_sample, int every, int last_sample, uint first_row,
-        float step_weight, float closing_weight)
+__attribute__((reqd_work_group_size(CREW, 1, 1))) kernel void advance(RUN_PARAMETERS, NET_PARAMETERS, uint own_first,
+                                                                      uint log_threshold, int turn, uint leg, int phase,
+                                                                      long first_step, int steps, int first_sample,
+                                                                      int every, int last_sample, uint first_row,
+                                                                      float step_weight, float closing_weight)
 {
     local Shared shared;
     RUN_OPTIONS(AS_ZERO)
     const uint copy = ONE_COPY ? 0 : get_group_id(0) / GROUPS, group = get_group_id(0) % GROUPS;
+    own_first = DIVIDED ? own_first : 0;
     mail += copy * (MAIL_MARKS + RING_ROWS * mark_words);
     global long *reached = (global long *)mail;
     int done = WHOLE ? min(*reached - first_step, (long)steps) : 0;
@@ -454,19 +583,22 @@ advance(RUN_PARAMETERS, global uint *wires, global uint *mail, ulong mark_words,
 #else
     global uint *inbox = mail + MAIL_COUNTS;
 #endif
-    Work work = {RUN_ARGUMENTS,
-                 {wires, mail, inbox, mark_words, copy, SENDERS > 1 ? group : 0},
-                 &shared,
-                 group * SPAN * WIDTH,
-                 0,
-                 0,
-                 log_threshold,
-                 {samples, recorded, samples ? columns : 0},
-                 partials,
-                 every,
-                 last_sample};
+    Work work = {
+        RUN_ARGUMENTS,
+        {wires, mail, inbox, mark_words, ONE_COPY ? 0 : first_element / PLACES + copy, SENDERS > 1 ? group : 0},
+        &shared,
+        copy * PLACES,
+        own_first + group * SPAN * WIDTH,
+        own_first + OWN_PLACES,
+        0,
+        0,
+        log_threshold,
+        {samples, recorded, samples ? columns : 0},
+        partials,
+        every,
+        last_sample};
     // A constant stride spares a register for each slot.
-    work.run.stride = ONE_COPY ? VECTORS : count / WIDTH;
+    work.run.stride = (ONE_COPY ? PLACES : count) / WIDTH;
     if (get_local_id(0) == 0)
         shared.counts[0] = shared.stops[0] = shared.stops[1] = 0;
     wait_for_crew();
@@ -492,3 +624,16 @@ advance(RUN_PARAMETERS, global uint *wires, global uint *mail, ulong mark_words,
             atomic_max(&status[STATUS_BUSY], 1u);
     }
 }
+
+#if DIVIDED
+// Sends a window's spikes of all ranks to this one's cells.
+__attribute__((reqd_work_group_size(CREW, 1, 1))) kernel void send_posted(NET_PARAMETERS, uint copy, uint count,
+                                                                          uint first_step)
+{
+    const Net net = {wires, mail, mail + MAIL_COUNTS, mark_words, copy, SENDERS > 1 ? get_group_id(0) : 0};
+    const uint item = get_local_id(0);
+    for (ulong job = get_group_id(0) * TEAMS + item / TEAM; item < TEAMS * TEAM && job < (ulong)count * MOST_ROUTES;
+         job += get_num_groups(0) * TEAMS)
+        send_in_team(&net, spike_from(mail[MAIL_POSTED + 1 + job / ROUTES], 0, PLACES), job % ROUTES, first_step);
+}
+#endif

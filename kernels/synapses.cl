@@ -11,7 +11,16 @@ enum { GIVEN_UNIFORM = 1, GIVEN_NORMAL = 5, GIVEN_SHOWN = 9 };
 #define NO_SYNAPSE 0xFFFFFFFFu
 #define SCALAR_WORDS (sizeof(scalar) / 4)
 #define PLACE_IN(word) (OWN_DELAYS ? (word) & ((1u << PLACE_BITS) - 1) : (word))
+#define LOWEST_BIT(set) (31 - clz((set) & -(set)))
 #define DELAY_IN(word) (OWN_DELAYS ? (word) >> PLACE_BITS : 0)
+
+#if defined(VENDOR_PATHS) && defined(__NV_CL_C_VERSION)
+#define IN_WARPS (WIDTH == 1 && CREW % 32 == 0 && SPAN % 32 == 0)
+#define hide_from_compiler(value) asm volatile("" : "+r"(value))
+#else
+#define IN_WARPS 0
+#define hide_from_compiler(value)
+#endif
 
 #if LOCAL_INBOX
 #define INBOX local
@@ -32,7 +41,7 @@ typedef struct {
     global uint *mail;
     INBOX uint *inbox;
     ulong mark_words; // in a row
-    uint copy;
+    uint copy;        // in the whole run
     uint sender;
 } Net;
 
@@ -91,7 +100,7 @@ INLINE void add_amount(global long *place, scalar amount)
 }
 
 // A row has a word for each synapse, and then each one's amount or mark. Loads go first, so that they wait together.
-#define AT_ONCE (CREW == 1 ? 1 : 4)
+#define AT_ONCE (CREW > 1 && LONG_ROWS ? 4 : 1)
 INLINE void send_along(const Net *net, int delivery, int channel, global const uint *row, uint count, uint due,
                        uint member)
 {
@@ -129,11 +138,10 @@ INLINE void send(const Net *net, uint place, int kind, int route, uint step, uin
         return;
     constant int *way = routes + (route_starts[kind] + route) * ROUTE_FIELDS;
     const int delivery = way[0], channel = way[1];
-    const size_t entry = (size_t)(way[3] == 1          ? 0
-                                  : net->copy < way[3] ? net->copy
-                                                       : net->copy % way[3]) *
-                             way[4] +
-                         way[5] + place;
+    const uint instances = way[3], instance = instances == 1          ? 0
+                                              : net->copy < instances ? net->copy
+                                                                      : net->copy % instances;
+    const size_t entry = instance * way[4] + way[5] + place;
     const ulong start = table_entry(net, entry);
     const uint length = table_entry(net, entry + 1) - start, due = step + way[2];
     global const uint *row = net->wires + start;
@@ -147,8 +155,8 @@ INLINE void send(const Net *net, uint place, int kind, int route, uint step, uin
 
 // What a port is, as the host has listed it.
 typedef struct {
-    int index, delivery, channel, sums, fires, drifts, keeps_time, uniforms, normals, slots, states, delay, instances,
-        table, table_length, first_place;
+    int index, delivery, channel, sums, fires, fires_alike, drifts, keeps_time, uniforms, normals, slots, states, delay,
+        instances, table, table_length, first_place;
 } Port;
 
 // The synapses into a slice of cells. The n-th of all its cells lie together: their words, their times, and each slot.
@@ -175,16 +183,19 @@ typedef struct {
     Slice slice;
     Words numbers;
     bool together;
+    bool is_past; // the slice's end
     truth lanes;
 } Cursor;
 
-#define AT_CURSOR(Type, cursor, lane_, offset)                                                                      \
-    ((global Type *)((cursor).slice.first + (size_t)(cursor).numbers.at[lane_] * (cursor).slice.pitch + (offset)) + \
+#define AT_CURSOR(Type, cursor, lane_, offset)                                                                         \
+    ((global Type *)((cursor).slice.first + (long)(int)(cursor).numbers.at[lane_] * (cursor).slice.pitch + (offset)) + \
      (cursor).slice.lane + (lane_))
 
 #define CURSOR_ACCESS(name, Type, Vector, Union)                              \
     INLINE Vector load_##name(Cursor cursor, uint offset)                     \
     {                                                                         \
+        if (cursor.is_past)                                                   \
+            return 0;                                                         \
         if (WIDTH == 1 || cursor.together)                                    \
             return load_lanes(AT_CURSOR(Type, cursor, 0, offset));            \
         Union loaded;                                                         \
@@ -249,63 +260,137 @@ INLINE void act_on(Element *element, truth lanes, long step, Port port, int role
         element->state[slot] = choose(lanes, changed.state[slot], element->state[slot]);
 }
 
-// Runs one of the port's stages for a synapse of each lane. A term goes to `inputs`.
-INLINE void visit(const Net *net, Element *element, Cursor cursor, Port port, int role, long step, uint moment,
-                  real *inputs)
+// What a stage reads of a synapse of each lane.
+typedef struct {
+    Cursor cursor;
+    real given[GIVEN_SHOWN + SHOWN];
+    real slots[AT_LEAST_ONE(MOST_SLOTS + INPUTS)];
+} Synapse;
+
+INLINE uint slot_offset(Port port, int slot)
+{
+    return SLICE * (1 + port.keeps_time + slot * SCALAR_WORDS);
+}
+
+INLINE void fetch(Synapse *synapse, const Net *net, Cursor cursor, Port port, long step, uint moment)
 {
     const words sources = load_word(cursor, 0);
-    const uint first_slot = SLICE * (1 + port.keeps_time);
-    cursor.lanes = cursor.lanes && to_truth(sources != NO_SYNAPSE);
-    real given[GIVEN_SHOWN + SHOWN], result[AT_LEAST_ONE(MOST_SLOTS + INPUTS)];
-    given[0] = port.keeps_time ? to_real((uint)step - load_word(cursor, SLICE)) : 0;
-#if SYNAPSE_DRAWS
-    draw_for_synapses(element, cursor, port, role, step, given);
-#endif
+    synapse->cursor = cursor;
+    synapse->cursor.lanes = cursor.lanes && to_truth(sources != NO_SYNAPSE);
+    synapse->given[0] = port.keeps_time ? to_real((uint)step - load_word(cursor, SLICE)) : 0;
     UNROLLED(value, SHOWN)
-        given[GIVEN_SHOWN + value] = source_value(net, port, sources, moment, value);
+        synapse->given[GIVEN_SHOWN + value] = source_value(net, port, sources, moment, value);
     UNROLLED(slot, MOST_SLOTS)
         if (slot < port.slots)
-            result[slot] = load_slot(cursor, first_slot + slot * SLICE * SCALAR_WORDS);
+            synapse->slots[slot] = load_slot(cursor, slot_offset(port, slot));
+}
+
+// Runs one of the port's stages. A term goes to `inputs`.
+INLINE void visit(Synapse *synapse, Element *element, Port port, int role, long step, real *inputs)
+{
+    const Cursor cursor = synapse->cursor;
+#if SYNAPSE_DRAWS
+    draw_for_synapses(element, cursor, port, role, step, synapse->given);
+#endif
     if (role >= ROLE_TERM) {
-        port_stage(element, step, port.index, role, given, result);
+        port_stage(element, step, port.index, role, synapse->given, synapse->slots);
         UNROLLED(input, INPUTS)
-            inputs[input] += choose(cursor.lanes, result[port.slots + input], 0);
+            inputs[input] += choose(cursor.lanes, synapse->slots[port.slots + input], 0);
         return;
     }
-    act_on(element, cursor.lanes, step, port, role, given, result);
+    act_on(element, cursor.lanes, step, port, role, synapse->given, synapse->slots);
     if (port.keeps_time)
         store_word(cursor, SLICE, (uint)step);
     UNROLLED(slot, MOST_SLOTS)
         if (slot < port.states)
-            store_slot(cursor, first_slot + slot * SLICE * SCALAR_WORDS, result[slot]);
+            store_slot(cursor, slot_offset(port, slot), synapse->slots[slot]);
 }
 
-INLINE void visit_all(const Net *net, Element *element, uint place, truth lanes, Port port, int role, long step,
-                      uint moment, real *inputs)
+// A cell's synapses are dealt in turn to STRANDS, a BUNCH at a time. A sum is that of its strands' sums, whoever takes
+// them. A GPU fetches a bunch before it visits any, so that the loads wait together.
+enum { BUNCH = 8 };
+#define FETCHED (CREW > 1 ? BUNCH : 1)
+
+// Visits one of so many strands. Gives whether the next has synapses too.
+INLINE bool visit_strand(const Net *net, Element *element, uint place, truth lanes, Port port, int role, long step,
+                         uint moment, int strand, int strands, real *inputs)
 {
-    Cursor cursor = {slice_of(net, port, place), {0}, true, lanes};
-#if WIDTH == 1
-#pragma unroll 8
+    Cursor cursor = {slice_of(net, port, place), {0}, true};
+    const int length = cursor.slice.length;
+#pragma unroll 1
+    for (int bunch = strand * BUNCH; bunch < length; bunch += strands * BUNCH) {
+#pragma unroll 1
+        for (int first = bunch; first < min(bunch + BUNCH, length); first += FETCHED) {
+            Synapse synapses[FETCHED];
+            UNROLLED(i, FETCHED) {
+                cursor.numbers.all = first + i;
+                cursor.is_past = i && first + i >= length;
+                cursor.lanes = cursor.is_past ? 0 : lanes;
+                fetch(&synapses[i], net, cursor, port, step, moment);
+            }
+            UNROLLED(i, FETCHED)
+                visit(&synapses[i], element, port, role, step, inputs);
+        }
+    }
+    return (strand + 1) * BUNCH < length;
+}
+
+// `on post` for the cells that have spiked. Where it is alike for them all and changes none, a warp takes each
+// together.
+INLINE void visit_fired(const Net *net, Element *element, uint place, truth spiked, Port port, long step)
+{
+#if IN_WARPS
+    if (port.fires_alike) {
+        uint lanes;
+        asm volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }"
+                     : "=r"(lanes)
+                     : "r"(spiked));
+        for (; lanes; lanes &= lanes - 1) {
+            Cursor cursor = {
+                slice_of(net, port, place / SLICE * SLICE + LOWEST_BIT(lanes)), {0}, true, false, ALL_LANES};
+            asm volatile("bar.warp.sync -1;" ::: "memory");
+            for (int number = place % SLICE; number < cursor.slice.length; number += SLICE) {
+                Synapse synapse;
+                cursor.numbers.all = number;
+                fetch(&synapse, net, cursor, port, step, (uint)step * PHASES);
+                visit(&synapse, element, port, ROLE_FIRE, step, 0);
+            }
+            asm volatile("bar.warp.sync -1;" ::: "memory");
+        }
+        return;
+    }
 #endif
-    for (int number = 0; number < cursor.slice.length; number++) {
-        cursor.numbers.all = number;
-        visit(net, element, cursor, port, role, step, moment, inputs);
+    if (any_lane(spiked))
+        visit_strand(net, element, place, spiked, port, ROLE_FIRE, step, (uint)step * PHASES, 0, 1, 0);
+}
+
+INLINE void visit_marks(const Net *net, Element *element, Cursor cursor, Port port, long step, global uint *marks,
+                        uint first)
+{
+    words marked = load_lanes(marks);
+    store_lanes((words)0, marks);
+    for (; any_lane(marked != 0); marked &= marked - 1) {
+        Synapse synapse;
+        cursor.numbers.all = marked != 0 ? first + LOWEST_BIT(marked) : (words)0;
+        cursor.lanes = to_truth(marked != 0);
+        fetch(&synapse, net, cursor, port, step, (uint)step * PHASES);
+        visit(&synapse, element, port, ROLE_ARRIVE, step, 0);
     }
 }
 
-// A cell's synapses are in the order of their sources, and so are its marks.
+// A cell's synapses are in the order of their sources, and so are its marks, 32 to a word.
 INLINE void visit_marked(const Net *net, Element *element, uint place, Port port, long step)
 {
-    Cursor cursor = {slice_of(net, port, place)};
+    const Cursor cursor = {slice_of(net, port, place)};
     global uint *marks = marks_at(net, step) + cursor.slice.marks + cursor.slice.lane;
-    for (uint first = 0; first < cursor.slice.length; first += 32, marks += SLICE) {
-        words marked = load_lanes(marks);
-        if (any_lane(marked != 0))
-            store_lanes((words)0, marks);
-        for (; any_lane(marked != 0); marked &= marked - 1) {
-            cursor.numbers.all = marked != 0 ? first + 31 - clz(marked & -marked) : (words)0;
-            cursor.lanes = to_truth(marked != 0);
-            visit(net, element, cursor, port, ROLE_ARRIVE, step, (uint)step * PHASES, 0);
+    const uint count = (cursor.slice.length + 31) / 32, at_once = CREW > 1 ? 16 : 1;
+    for (uint first = 0; first < count; first += at_once) {
+        uint busy = 0;
+        UNROLLED(i, at_once)
+            busy |= (uint)any_lane((i && first + i >= count ? 0 : load_lanes(marks + (first + i) * SLICE)) != 0) << i;
+        for (; busy; busy &= busy - 1) {
+            const uint word = first + LOWEST_BIT(busy);
+            visit_marks(net, element, cursor, port, step, marks + word * SLICE, word * 32);
         }
     }
 }
@@ -313,7 +398,7 @@ INLINE void visit_marked(const Net *net, Element *element, uint place, Port port
 // A window's mail would otherwise come from the far cache a step at a time.
 INLINE void prefetch_mail(const Net *net, uint place, long step)
 {
-#if defined(VENDOR_PATHS) && defined(__NV_CL_C_VERSION) && WINDOW > 1 && !LOCAL_INBOX
+#if IN_WARPS && WINDOW > 1 && !LOCAL_INBOX
     UNROLLED(later, WINDOW) {
         UNROLLED(channel, COUNTED_CHANNELS)
             asm volatile("prefetch.global.L1 [%0];" ::"l"(counts_at(net, 0, step + later, channel) + place));
@@ -330,7 +415,7 @@ INLINE words take_counts(const Net *net, uint place, int channel, long step)
     UNROLLED(sender, SENDERS) {
         INBOX uint *counts = counts_at(net, sender, step, channel) + place;
         const words count = load_lanes(counts);
-        if (WIDTH > 1 || any_lane(count != 0))
+        if (WIDTH > 1 || LOCAL_INBOX || any_lane(count != 0))
             store_lanes((words)0, counts);
         total += count;
     }

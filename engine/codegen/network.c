@@ -1,6 +1,7 @@
 // A network's part of the program: its tables of constants, and stages that choose by an element's population.
 #include "codegen/source.h"
 #include "codegen/stage.h"
+#include "graph/rewrite.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -12,23 +13,30 @@ int place_bits(const Plan *plan)
     return (int)ceil(log2((double)plan->experiment->populations.items[0].count));
 }
 
+int64_t own_places(const Plan *plan, Circuit circuit)
+{
+    return circuit.divided ? circuit.own_places : plan->experiment->populations.items[0].count;
+}
+
 // A group that sends only after all its copy's cells have stepped can use the rows that they have emptied.
 Mail mail_of(const Plan *plan, KernelShape shape)
 {
     const NetworkPlan *network = plan->network;
     int64_t places = plan->experiment->populations.items[0].count;
-    Mail mail = {.groups = divide_rounding_up(places / shape.width, shape.crewing.span), .counts = PLACE_BLOCK};
-    mail.whole = mail.groups == 1;
-    mail.senders = shape.crewing.crew == 1 ? mail.groups : 1;
+    Mail mail = {.groups = divide_rounding_up(own_places(plan, shape.circuit) / shape.width, shape.crewing.span),
+                 .counts = PLACE_BLOCK};
+    mail.whole = mail.groups == 1 && !shape.circuit.divided;
+    mail.senders = shape.crewing.crew == 1 ? MAX(mail.groups, 1) : 1;
     mail.ring_rows = power_of_two_from(
         (double)(shape.circuit.most_delay + shape.crewing.window + !(mail.whole && shape.crewing.crew > 1)));
     mail.shown_rows = power_of_two_from((double)((shape.circuit.most_sum_delay + 1) * (int64_t)network->phases + 1));
     int64_t plane = mail.senders * mail.ring_rows * places;
     mail.sums = mail.counts + plane * (int64_t)network->counted_channels;
     mail.shown = mail.sums + 2 * plane * (int64_t)network->summed_channels * shape.circuit.tiers;
-    mail.marks = mail.shown +
-                 mail.shown_rows * places *
-                     (int64_t)(network->shown.count * precision_bytes(plan->experiment->precision) / sizeof(uint32_t));
+    mail.posted = mail.shown +
+                  mail.shown_rows * places *
+                      (int64_t)(network->shown.count * precision_bytes(plan->experiment->precision) / sizeof(uint32_t));
+    mail.marks = mail.posted + (shape.circuit.divided ? PLACE_BLOCK + places * shape.crewing.window : 0);
     mail.end = mail.marks + mail.ring_rows * shape.circuit.mark_words;
     return mail;
 }
@@ -96,6 +104,26 @@ static void add_routes(Text *out, const Plan *plan)
     define(out, "MOST_ROUTES", most);
 }
 
+// Whether `on post` changes no cell, and reads nothing in which the cells of a population differ.
+static bool fires_alike(Arena *arena, const Plan *plan, const Port *port)
+{
+    const size_t *draws = plan->network->projections.items[port->projection].draws;
+    bool alike = port->stages[ROLE_FIRE] && !draws[0] && !draws[1];
+    for (size_t i = 1; alike && i < plan->populations.count; i++) {
+        Ordering read = {0};
+        FOR_EACH(assignment, port->stages[ROLE_FIRE][i]) {
+            alike &= !assignment->to_state;
+            ordering_add(arena, &read, assignment->value);
+        }
+        FOR_EACH(node, read.nodes)
+            alike &=
+                (*node)->op != OP_STATE && !op_has((*node)->op, TRAIT_INDEXED) && !op_has((*node)->op, TRAIT_CLOCK) &&
+                !((*node)->op == OP_FIXED &&
+                  plan->populations.items[i].slots[SLOT_FIXED].items[(*node)->index].initial->varies & VARIES_ELEMENT);
+    }
+    return alike;
+}
+
 static void add_ports(Text *out, const Plan *plan)
 {
     const NetworkPlan *network = plan->network;
@@ -110,10 +138,10 @@ static void add_ports(Text *out, const Plan *plan)
             reaches_all &= port->reaches[population];
         }
         text_printf(out,
-                    "#define PORT_%zu ((Port){%zu, %d, %zu, %d, %d, %d, %d, %zu, %zu, %zu, %zu, %lld, %lld, %lld, "
+                    "#define PORT_%zu ((Port){%zu, %d, %zu, %d, %d, %d, %d, %d, %zu, %zu, %zu, %zu, %lld, %lld, %lld, "
                     "%lld, %lld})\n",
-                    i, i, own->delivery, port->channel, own->sums, own->fires, own->drifts, own->keeps_time,
-                    own->draws[0], own->draws[1], own->slots.count, own->states,
+                    i, i, own->delivery, port->channel, own->sums, own->fires, fires_alike(out->arena, plan, port),
+                    own->drifts, own->keeps_time, own->draws[0], own->draws[1], own->slots.count, own->states,
                     (long long)shared_delay(plan->experiment, own), (long long)own->instances,
                     (long long)own->tables[POST], (long long)table_length(own, POST),
                     (long long)own->first_place[POST]);
@@ -142,13 +170,18 @@ void add_network_sizes(Text *out, const Plan *plan, KernelShape shape)
         int64_t value;
     } sizes[] = {
         {"PLACES", all->population->count},
+        {"OWN_PLACES", MAX(own_places(plan, shape.circuit), PLACE_BLOCK)},
+        {"DIVIDED", shape.circuit.divided},
         {"PLACE_BITS", place_bits(plan)},
         {"CREW", shape.crewing.crew},
         {"SPAN", shape.crewing.span},
         {"WINDOW", shape.crewing.window},
         {"TEAM", shape.crewing.team},
+        {"LONG_ROWS", shape.circuit.synapses > shape.circuit.rows * shape.crewing.team},
         {"RESIDENT", shape.crewing.resident},
         {"LOCAL_INBOX", shape.crewing.local_inbox},
+        {"SHARES_SUMS", shape.crewing.shares_sums},
+        {"STRANDS", STRANDS},
         {"WHOLE", mail.whole},
         {"SENDERS", mail.senders},
         {"RING_ROWS", mail.ring_rows},
@@ -156,6 +189,7 @@ void add_network_sizes(Text *out, const Plan *plan, KernelShape shape)
         {"MAIL_COUNTS", mail.counts},
         {"MAIL_SUMS", mail.sums},
         {"MAIL_SHOWN", mail.shown},
+        {"MAIL_POSTED", mail.posted},
         {"MAIL_MARKS", mail.marks},
         {"TIERS", shape.circuit.tiers},
         {"TIER_BITS", shape.circuit.tier_bits},

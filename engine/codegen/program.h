@@ -29,6 +29,9 @@ typedef struct {
     int64_t own_places; // of this rank, where it is
 } Circuit;
 
+// That a cell's terms are summed in, under every crewing.
+enum { STRANDS = 16 };
+
 // How a network's cells and spikes are dealt to work-items: kernels/network.cl.
 typedef struct {
     int crew;      // work-items in a group
@@ -37,6 +40,7 @@ typedef struct {
     int team;      // work-items that send one spike together
     bool resident; // cells stay in registers from one window to the next
     bool local_inbox;
+    bool shares_sums; // the whole crew takes the terms of the group's cells
 } Crewing;
 
 // How elements are dealt to work-items. It changes the speed, and no result but the rounding of a reduction.
@@ -63,10 +67,13 @@ typedef struct {
     int64_t counts;
     int64_t sums;
     int64_t shown;
+    int64_t posted; // where the copy is divided: a count, and that many spikes
     int64_t marks;
     int64_t end;
 } Mail;
 
+// That this device steps, of each copy.
+int64_t own_places(const Plan *plan, Circuit circuit);
 Mail mail_of(const Plan *plan, KernelShape shape);
 // Of a synapse's word; its own delay has the rest.
 int place_bits(const Plan *plan);

@@ -7,6 +7,12 @@
 #include <math.h>
 #include <sys/param.h>
 
+Copies copies_in(Part part)
+{
+    int64_t places = part.population->population->count;
+    return (Copies){part.first / places, (part.first + part.count) / places};
+}
+
 bool has_incoming(const ProjectionPlan *projection)
 {
     return projection->delivery == DELIVER_ORDERED || projection->sums || projection->fires || projection->drifts;

@@ -90,6 +90,13 @@ struct NetworkPlan {
     int64_t *spike_events; // by population, among its events; -1 for none
 };
 
+typedef struct {
+    int64_t first;
+    int64_t end;
+} Copies;
+
+// A network's parts are whole copies.
+Copies copies_in(Part part);
 // Its synapses lie by target too, each with its slots.
 bool has_incoming(const ProjectionPlan *projection);
 bool has_own_delays(const ProjectionPlan *projection);

@@ -30,10 +30,6 @@ bool driver_has_parts(const Driver *driver)
     return driver->part.count < driver->part.population->elements;
 }
 
-// TEMPORARY, until tissue.h and network.h have these: delete them then.
-__attribute__((weak)) void network_save(Network *network, Snapshot *snapshot);
-__attribute__((weak)) bool network_resume(Network *network, const Snapshot *snapshot);
-
 bool driver_ok(const Driver *driver)
 {
     return device_ok(driver->device) && team_ok(driver->team);
@@ -72,7 +68,7 @@ static bool open_network(Driver *driver, double *mark)
 {
     driver->network = network_new(driver->schedule, driver->wires);
     wires_drop_uploaded(driver->wires);
-    driver->network_tables = network_tables_new(driver->schedule, driver->wires, network_wires(driver->network),
+    driver->network_tables = network_tables_new(network_wires(driver->network),
                                                 driver->batch_rows, driver->diagnostics);
     driver_charge(driver, PHASE_SETUP, mark);
     return driver->network_tables != NULL;

@@ -56,7 +56,7 @@ static Footprint footprint_of(const Driver *driver, KernelShape shape, int64_t e
     Footprint footprint =
         plan_footprint(plan, (Allowance){elements, batch_bytes, partial_bytes, shape.block, in_place});
     if (driver->wires)
-        footprint.elements += network_bytes(plan, shape, driver->wires, &footprint.largest_buffer);
+        footprint.elements += network_bytes(plan, shape, driver->wires, elements, &footprint.largest_buffer);
     return footprint;
 }
 

@@ -1,23 +1,25 @@
-// The launches of a network's time loop.
+// The launches of a network's time loop. Every rank of a team makes the same calls, and gets the same answers but for
+// `logged`.
 #pragma once
 
-#include "run/schedule.h"
-#include "run/wires.h"
+#include "run/synapse_states.h"
 
 typedef struct Network Network;
 
-typedef Stop NetworkStop;
-
-// Uploads the wires. It takes its kernel from the schedule.
-Network *network_new(Schedule *schedule, Wires *wires);
+// Uploads the wires. It takes its kernels from the schedule's program, and serves parts as large as the schedule's.
+Network *network_new(Schedule *schedule, const Wires *wires);
 // Takes the schedule's part, newly filled, to step 0.
 void network_start(Network *network);
+// At a level stop, adds the mail in flight and the synapses' states, with a value for each copy.
+void network_save(Network *network, Snapshot *snapshot);
+// In place of the start. False if the snapshot is of another network, or the host has no memory.
+bool network_resume(Network *network, const Snapshot *snapshot);
 // Queues launches towards that step, and gives how many. Until a stop is level, it repeats the last.
 int64_t network_advance(Network *network, int64_t to);
-NetworkStop network_wait(Network *network);
-NetworkStop network_last_stop(const Network *network);
-// The place, through all copies, of the first cell that failed.
+Stop network_wait(Network *network);
+Stop network_last_stop(const Network *network);
+// The place, through all the run's copies, of the first cell that failed.
 int64_t network_failed_place(Network *network, Failure *failure);
-const Buffer *network_wires(const Network *network);
-// Of the device's memory, beside the cells.
-double network_bytes(const Plan *plan, KernelShape shape, const Wires *wires, double *largest);
+DeviceWires network_wires(const Network *network);
+// Of the device's memory, beside so many places.
+double network_bytes(const Plan *plan, KernelShape shape, const Wires *wires, int64_t elements, double *largest);

@@ -156,6 +156,8 @@ void begin_arguments(Arguments *all, const Schedule *schedule, unsigned uses)
     add_if_needed(all, schedule, NEED_PARTIALS, BUFFER_ARGUMENT(uses & USES_PARTIALS ? targets.partials : NULL));
     add_if_needed(all, schedule, NEED_LOG, BUFFER_ARGUMENT(event_log_buffer(schedule->log)));
     add_if_needed(all, schedule, NEED_LOG, VALUE_ARGUMENT(uint32_t, event_log_capacity(schedule->log)));
+    if (schedule->plan->network)
+        ADD_ARGUMENTS(all, VALUE_ARGUMENT(uint64_t, schedule->part.first));
     ADD_ARGUMENTS(all, BUFFER_ARGUMENT(slots[SLOT_STATE]), VALUE_ARGUMENT(uint32_t, schedule->share.held),
                   BUFFER_ARGUMENT(schedule->status));
 }

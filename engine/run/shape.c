@@ -125,6 +125,8 @@ KernelShape choose_shape(const Plan *plan, Method method, const DeviceInfo *devi
                                              cost + PORT_COST * (double)(plan->network->counted_channels +
                                                                          plan->network->summed_channels + 2));
         shape.crewing.window = MIN(shape.crewing.window, longest_window(plan, shape.circuit));
+        shape.crewing.local_inbox &= mail_of(plan, shape).whole;
+        shape.crewing.shares_sums &= plan->network->inputs > 0;
         shape.block = shape.crewing.crew % WARP && shape.block > shape.width ? 1 : shape.block;
         return shape;
     }
