@@ -54,8 +54,12 @@ double driver_done(const Driver *driver)
 static bool wire(Driver *driver, Share share)
 {
     const DeviceInfo *device = driver->info;
-    WireRoom room = {fmin(device->max_buffer_bytes, device->memory_bytes), device->name,
-                     .divided = driver->team != NULL, .first_place = share.first, .own_places = share.count};
+    WireRoom room = {fmin(device->max_buffer_bytes, device->memory_bytes),
+                     device->name,
+                     .divided = driver->team != NULL,
+                     .first_place = share.first,
+                     .own_places = share.count,
+                     .device = driver->device};
     driver->wires = wires_new(driver->arena, driver->plan, room, driver->diagnostics);
     if (!driver->wires)
         return false;
@@ -68,8 +72,8 @@ static bool open_network(Driver *driver, double *mark)
 {
     driver->network = network_new(driver->schedule, driver->wires);
     wires_drop_uploaded(driver->wires);
-    driver->network_tables = network_tables_new(network_wires(driver->network),
-                                                driver->batch_rows, driver->diagnostics);
+    driver->network_tables =
+        network_tables_new(network_wires(driver->network), driver->batch_rows, driver->diagnostics);
     driver_charge(driver, PHASE_SETUP, mark);
     return driver->network_tables != NULL;
 }

@@ -15,6 +15,7 @@ enum {
     MOST_EFFORT = 1 << 30,
     MOST_SYNAPSES = 1 << 26,
     MOST_TAKEN = 1 << 25,
+    BOUNDS_PER_SYNAPSE = 8, // operations that bound a chance, at about the cost of one more synapse
     FEWEST_VALUES = 32,
     MOST_VALUES = 512
 };
@@ -59,7 +60,8 @@ int64_t rows_to_launch(Layout *layout)
     double rows = (double)chances.rule.cells[1 - chances.rule.across];
     if (in_run < WORTH_COMPILING || likely < WORTH_LAUNCHING || rows < FEWEST_ROWS || likely > rows * LONGEST_ROWS)
         return 0;
-    return (int64_t)fmin(MOST_SYNAPSES * rows / likely, MIN(MOST_ROWS, MOST_TAKEN >> chances.rule.taken_bits));
+    double work = likely * (1 + (double)chances.bounds.instructions.count / BOUNDS_PER_SYNAPSE);
+    return (int64_t)fmin(MOST_SYNAPSES * rows / work, MIN(MOST_ROWS, MOST_TAKEN >> chances.rule.taken_bits));
 }
 
 // A job and its arrays, while they are put together.
