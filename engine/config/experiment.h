@@ -189,6 +189,7 @@ typedef struct {
 typedef struct {
     CellSet ends[ENDS];
     WiringRule rule;
+    bool is_by_target; // written with `indegree`, even if an earlier run now gives its pairs
     Span rule_at;
     int64_t amount;          // of `indegree` or `total`
     const Expr *probability; // this and the next three may be NULL

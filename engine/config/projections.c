@@ -131,6 +131,7 @@ static bool read_rule(Reader *reader, const Setting *group, const Setting *const
                        : members[TOTAL]                        ? WIRE_TOTAL
                        : members[EDGE_FILE] || members[MATRIX] ? WIRE_LISTED
                                                                : WIRE_BY_CHANCE;
+    projection->is_by_target = projection->rule == WIRE_INDEGREE;
     if (members[EDGE_FILE])
         return read_edge_file(reader, rule, projection, written);
     if (members[MATRIX])

@@ -213,7 +213,6 @@ static WiringResult by_target(const Chances *chances, double most, Connections *
     WiringResult result = listed.starts ? list_rows(chances, most, &listed) : NO_HOST_MEMORY;
     if (result == WIRED) {
         connections->count = listed.count;
-        connections->by_target = true;
         connections->targets = malloc((size_t)listed.count * sizeof *connections->targets + 1);
         result = connections->targets ? WIRED : NO_HOST_MEMORY;
     }
@@ -269,7 +268,8 @@ WiringResult connect_cells(Wirer *wirer, double most, Connections *connections)
 {
     const Projection *projection = wirer->projection->projection;
     int64_t sources = projection->ends[PRE].count;
-    *connections = (Connections){.starts = calloc((size_t)sources + 1, sizeof *connections->starts)};
+    *connections = (Connections){.starts = calloc((size_t)sources + 1, sizeof *connections->starts),
+                                 .by_target = projection->is_by_target};
     if (!connections->starts)
         return NO_HOST_MEMORY;
     if (wirer->projection->expected > most)
