@@ -13,7 +13,7 @@ from systems import CELLS, CONTROLLED, NETWORK, TISSUE, differing, report
 
 KILLS = int(os.environ.get("SIMRUN_TEST_KILLS", "26"))  # for each system
 OFTEN = ("run.cfg", "checkpoint=0.001", "--no-plot", "--out", "out")
-# Stopped with half its elements finished. A later release must go on from it.
+# Every later release must go on from it.
 STORED = ROOT / "tests/stored/checkpoint"
 
 
@@ -139,4 +139,5 @@ class Checkpoints(CommandTest):
         self.assertIn("resumed", self.simrun(STORED.with_suffix(".cfg"), "--no-plot", "--out", "out"))
         traces = columns(self.out / "traces.csv")
         self.assertEqual([float(x) for x in traces["x[1]"]], [2 * float(t) for t in traces["t"]])
-        self.assertEqual(traces["t"][-1], "2e7")
+        self.assertEqual(len(traces["t"]), 301)
+        self.assertEqual(columns(self.out / "events.csv")["t"], ["500.5", "1000.5"])

@@ -43,7 +43,7 @@ class EarlierResults(CommandTest):
             self.finish(process, status=130, says="goes on from the checkpoint")
             now = contents(self.out)
             now["state.h5"] = now.pop("state.earlier.h5")
-            self.assertEqual(now | {".simrun-files": b""}, self.earlier | {".simrun-files": b""})
+            self.assertEqual([name for name in self.earlier if now[name] != self.earlier[name]], [".simrun-files"])
 
     def test_a_folder_in_use_is_refused_and_a_crash_frees_it(self):
         process = self.start_endless_run()

@@ -60,6 +60,7 @@ void report_write_json(FILE *file, const Report *report)
         "launches", (json_int_t)report->launches, "readbacks", (json_int_t)report->readbacks, "seconds", seconds);
     if (report->synapses)
         json_object_set_new(root, "synapses", json_integer(report->synapses));
+    json_object_set_new(root, "checkpoints", json_integer(report->checkpoints));
     json_t *work = json_array();
     FOR_EACH(stint, report->stints)
         json_array_append_new(work, json_pack("{s:s, s:i, s:I, s:I, s:f, s:f}", "device", stint->device, "rank",

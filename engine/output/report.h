@@ -38,6 +38,7 @@ typedef struct {
     int64_t steps;
     int64_t launches;
     int64_t readbacks;
+    int64_t checkpoints;
     double seconds[PHASE_COUNT];
 } Report;
 

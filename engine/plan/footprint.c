@@ -46,6 +46,9 @@ static void add_files(Footprint *footprint, const Plan *plan)
                                                  : DOUBLE_CHARS;
     double traces = (double)population->stages[STAGE_OBSERVE].count * (double)recording->elements.count +
                     (double)population->reductions.count * (double)experiment->copies;
+    footprint->journal =
+        footprint->frames_file +
+        (double)recording->rows * (sizeof(double) + traces * (double)precision_bytes(experiment->precision));
     footprint->traces_file = (double)recording->rows * (WHOLE_CHARS + traces * value_bytes);
     FOR_EACH(measured, plan->populations) {
         size_t columns = experiment->sweep.count + measured->measures.count;

@@ -22,6 +22,7 @@ typedef struct {
     double traces_file;
     double measures_file;
     double frames_file;
+    double journal;     // the traces and frames once more, which checkpoints keep until the end
     double state_files; // its own, and the copy of the one that it starts from
     int64_t batch_rows;
     int64_t batch_frames;

@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static const char STATE[] = "state.h5";
 static const char EARLIER_STATE[] = "state.earlier.h5";
@@ -75,6 +76,17 @@ Journal *checkpoints_journal(const Checkpoints *checkpoints)
     return checkpoints->journal;
 }
 
+static const char *kept_path(const Checkpoints *checkpoints, const char *name)
+{
+    return path_join(checkpoints->arena, folder_path(checkpoints->folder), name);
+}
+
+double checkpoints_journal_bytes(const Checkpoints *checkpoints)
+{
+    struct stat status;
+    return stat(kept_path(checkpoints, checkpoints->journal_name), &status) == 0 ? (double)status.st_size : 0;
+}
+
 // The file's first snapshot is of no elements, and lists the journal's entries.
 static bool adopt(Checkpoints *checkpoints, SnapshotList snapshots, const char *journal, Checkpoint *checkpoint)
 {
@@ -93,8 +105,8 @@ static bool adopt(Checkpoints *checkpoints, SnapshotList snapshots, const char *
 bool checkpoints_load(Checkpoints *checkpoints, Checkpoint *checkpoint)
 {
     Arena *arena = checkpoints->arena;
-    const char *path = path_join(arena, folder_path(checkpoints->folder), STATE);
-    const char *journal = path_join(arena, folder_path(checkpoints->folder), checkpoints->journal_name);
+    const char *path = kept_path(checkpoints, STATE);
+    const char *journal = kept_path(checkpoints, checkpoints->journal_name);
     SnapshotList snapshots = {0};
     StateKind kind = read_checkpoint_file(arena, path, checkpoints->run, &snapshots);
     checkpoints->has_final_state = kind == STATE_FINAL;
@@ -188,9 +200,9 @@ void checkpoints_wait(Checkpoints *checkpoints)
     checkpoints->has_writer = false;
     arena_free(&checkpoints->scratch);
     if (checkpoints->error && !checkpoints->has_warned)
-        report_warning(
-            checkpoints->diagnostics, NOWHERE, "cannot write the checkpoint '%s': %s; any earlier one is as it was",
-            path_join(checkpoints->arena, folder_path(checkpoints->folder), STATE), strerror(checkpoints->error));
+        report_warning(checkpoints->diagnostics, NOWHERE,
+                       "cannot write the checkpoint '%s': %s; any earlier one is as it was",
+                       kept_path(checkpoints, STATE), strerror(checkpoints->error));
     checkpoints->has_warned |= checkpoints->error != 0;
 }
 

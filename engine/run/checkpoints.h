@@ -19,6 +19,8 @@ uint64_t run_fingerprint(const Plan *plan);
 // NULL where the experiment wants none.
 Checkpoints *checkpoints_new(Arena *arena, const Plan *plan, ResultFolder *folder, Diagnostics *diagnostics);
 Journal *checkpoints_journal(const Checkpoints *checkpoints);
+// That an earlier attempt has left.
+double checkpoints_journal_bytes(const Checkpoints *checkpoints);
 // False unless the folder has a sound one of this very run. Any other gets a warning.
 bool checkpoints_load(Checkpoints *checkpoints, Checkpoint *checkpoint);
 // Returns at once. The snapshots must last until the next wait.

@@ -206,6 +206,7 @@ void ledger_checkpoint(Ledger *ledger)
     FOR_EACH(piece, ledger->pieces)
         PUSH(&scratch, checkpoint.pieces, (*piece)->snapshot);
     checkpoints_write(ledger->checkpoints, checkpoint);
+    ledger->driver->report.checkpoints++;
     arena_free(&scratch);
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     Driver *driver;
     Destination destination;
     ResultFolder *folder;
+    Checkpoints *checkpoints;
     Tables *tables;
     PlotList plots;
 } Results;
@@ -55,6 +56,14 @@ static bool check_disk(const Results *results)
     Footprint footprint = whole_footprint(driver->plan);
     double needed = disk_bytes(footprint);
     double available = folder_free_bytes(results->folder);
+    bool has_journal = experiment->checkpoint_seconds > 0 && footprint.journal > DEFAULT_BATCH_BYTES;
+    if (needed <= available && has_journal &&
+        needed + footprint.journal > available + checkpoints_journal_bytes(results->checkpoints))
+        return report_error(driver->diagnostics, experiment->populations.items[0].recording.where,
+                            "the results need about %s of disk space and their checkpoints %s more, and '%s' has %s "
+                            "free; record less, set checkpoint = false, or name another folder with --out",
+                            byte_count_text(driver->arena, needed), byte_count_text(driver->arena, footprint.journal),
+                            results->destination.folder, byte_count_text(driver->arena, available));
     if (needed <= available)
         return true;
     bool traces = footprint.traces_file + footprint.frames_file >= footprint.measures_file + footprint.state_files;
@@ -186,9 +195,11 @@ static bool run_and_store(Results *results, double start, Text *summary)
     listener.take_batch = take_batch;
     listener.batch_context = results;
     listener.scratch = folder_drafts(results->folder);
+    Checkpoints *checkpoints = results->checkpoints =
+        checkpoints_new(driver->arena, driver->plan, results->folder, driver->diagnostics);
     if (!prepare(results))
         return false;
-    Checkpoints *checkpoints = checkpoints_new(driver->arena, driver->plan, results->folder, driver->diagnostics);
+
     bool ran = run_spread(driver, results->destination.ranks, listener, checkpoints);
     if (!ran && checkpoints_exist(checkpoints))
         driver->checkpoint = path_join(driver->arena, results->destination.folder, "state.h5");

@@ -31,6 +31,7 @@ class Timing:
     seconds: dict[str, float]
     whole: float
     peak_bytes: int
+    checkpoints: int
 
 
 @dataclass
@@ -47,8 +48,15 @@ class Bench:
     scratch: Path
     cellml: Path | None
 
-    def simrun(self, workload: str, *settings: str, plot: bool = False, env: dict[str, str] | None = None) -> Timing:
-        command = [str(self.build / "simrun"), str(BENCH / workload), f"device={self.device}", *settings]
+    def simrun(
+        self,
+        workload: str,
+        *settings: str,
+        plot: bool = False,
+        env: dict[str, str] | None = None,
+        launcher: Sequence[str] = (),
+    ) -> Timing:
+        command = [*launcher, str(self.build / "simrun"), str(BENCH / workload), f"device={self.device}", *settings]
         command += ["--quiet", "--out", "out", *([] if plot else ["--no-plot"])]
         began = time.perf_counter()
         with subprocess.Popen(command, cwd=self.scratch, env=os.environ | (env or {})) as process:
@@ -57,7 +65,7 @@ class Bench:
         if status != 0:
             sys.exit("simrun failed")
         report = json.loads((self.scratch / "out/run.json").read_text())
-        return Timing(report["device"], report["seconds"], whole, 1024 * usage.ru_maxrss)
+        return Timing(report["device"], report["seconds"], whole, 1024 * usage.ru_maxrss, report["checkpoints"])
 
     def loop(self, workload: str, *settings: str) -> float:
         return statistics.median(self.simrun(workload, *settings).seconds["loop"] for _ in range(REPEATS))
