@@ -333,6 +333,7 @@ advance(RUN_PARAMETERS, global const scalar *times, uint rows, int tries, scalar
         scalar worth_turning)
 {
     local uint group[STATUS_FAILURES];
+    RUN_OPTIONS(AS_ZERO)
     Walk walk = {RUN_ARGUMENTS,
                  get_global_id(0),
                  {stop, stop_low, duration, longest_step, tolerance, absolute_tolerance, worth_turning},

@@ -89,6 +89,7 @@ __attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void advance(RUN_PARAM
                                                                        uint first_row, float step_weight,
                                                                        float closing_weight)
 {
+    RUN_OPTIONS(AS_ZERO)
     Run run = RUN_ARGUMENTS;
     const real weight = TRANSIENT ? (scalar)step_weight : 1;
     const real closing = (scalar)closing_weight;
