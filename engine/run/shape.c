@@ -95,7 +95,7 @@ static int choose_group(const DeviceInfo *device, int64_t work_items, bool is_br
                    ? MIN(CPU_GROUP, device->max_group)
                    : 1;
     bool few = work_items <= (int64_t)WARP * FEW_WARPS * device->compute_units;
-    return MIN(few ? WARP : is_brief ? 2 * GPU_GROUP : GPU_GROUP, device->max_group);
+    return MIN(few ? WARP : GPU_GROUP, device->max_group);
 }
 
 // A block must lie within one copy, and its elements must be at one time.
