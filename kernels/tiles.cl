@@ -94,7 +94,7 @@ INLINE Place unwrapped(Patch patch, int3 spot)
                    patch.copy_start};
 }
 
-INLINE long first_element(Patch patch, int3 spot)
+INLINE long first_lane(Patch patch, int3 spot)
 {
     return ((Numbers){element_at(unwrapped(patch, spot))}).at[0];
 }
@@ -109,7 +109,7 @@ INLINE truth lies_in(Place place, Range range)
 INLINE truth reports_on(Patch patch, const Cells *cells, int x, int y, int z)
 {
     return cells->present[CELL] && lies_in(unwrapped(patch, SPOT), patch.own) &&
-           is_own(patch.slab, first_element(patch, SPOT));
+           is_own(patch.slab, first_lane(patch, SPOT));
 }
 
 INLINE whole32 wrapped(whole32 at, int size, bool periodic)
@@ -182,7 +182,7 @@ INLINE void pass_over(Run *run, Patch patch, Cells *cells, Range range, long ste
                               seen(patch, shown, board, diffuser, SPOT, 0),
                               seen(patch, shown, board, diffuser, SPOT, link_offset(link)));
         }
-        take_pass(run, first_element(patch, SPOT), element, step, pass, divergences, weight,
+        take_pass(run, first_lane(patch, SPOT), element, step, pass, divergences, weight,
                   reports_on(patch, cells, x, y, z));
         show_on_board(cells, x, y, z, pass + 1, next_board);
     }
@@ -214,7 +214,7 @@ INLINE bool store_patch(const Run *run, Patch patch, Cells *cells, global real *
     truth failing = 0;
     EACH_CELL(range) {
         Element *element = &cells->elements[CELL];
-        const long first = first_element(patch, SPOT);
+        const long first = first_lane(patch, SPOT);
         const truth own = lies_in(unwrapped(patch, SPOT), patch.own);
         failing = failing || (reports_on(patch, cells, x, y, z) && !is_sound(element));
         element->state[0] = choose(cells->present[CELL], element->state[0], NAN);
@@ -237,22 +237,22 @@ INLINE bool store_patch(const Run *run, Patch patch, Cells *cells, global real *
     if (!any_lane(failing))
         return false;
     EACH_CELL(range)
-        note_failures(run, first_element(patch, SPOT), &cells->elements[CELL], reports_on(patch, cells, x, y, z));
+        note_failures(run, first_lane(patch, SPOT), &cells->elements[CELL], reports_on(patch, cells, x, y, z));
     return true;
 }
 
 // Gives whether any of the patch's own cells is recorded.
 INLINE bool find_columns(Recorder recorder, Patch patch, uint *columns)
 {
-    const uint column = recorded_before(recorder.recorded, recorder.columns, max(first_element(patch, 0), 0L));
+    const uint column = recorded_before(recorder.recorded, recorder.columns, max(first_lane(patch, 0), 0L));
     if (OBSERVED == 0 || column == recorder.columns ||
-        recorder.recorded[column] >= first_element(patch, (int3)(PATCH_X, PATCH_Y - 1, PATCH_Z - 1)))
+        recorder.recorded[column] >= first_lane(patch, (int3)(PATCH_X, PATCH_Y - 1, PATCH_Z - 1)))
         return false;
     const Range range = within(patch, 0);
     bool found = false;
     EACH_CELL(range) {
         columns[CELL] = any_lane(lies_in(unwrapped(patch, SPOT), patch.own))
-                            ? column_of(recorder, first_element(patch, SPOT))
+                            ? column_of(recorder, first_lane(patch, SPOT))
                             : recorder.columns;
         found |= columns[CELL] < recorder.columns;
     }
@@ -300,7 +300,7 @@ __attribute__((reqd_work_group_size(CREW, 1, 1))) kernel void advance(GRID_PARAM
             continue;
         const Range own = within(patch, 0);
         EACH_CELL(own)
-            record_cells(recorder, cell_columns[CELL], first_element(patch, SPOT), &cells.elements[CELL],
+            record_cells(recorder, cell_columns[CELL], first_lane(patch, SPOT), &cells.elements[CELL],
                          first_step + done, lies_in(unwrapped(patch, SPOT), patch.own), cells.present[CELL]);
         recorder.row += (size_t)OBSERVED * columns;
         next_sample = done < last_sample ? min(done + every, last_sample) : INT_MAX;
