@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { TASK_CHARS = 1 << 16, TASKS_WORTH_THREADS = 256 };
+enum { TASK_CHARS = 1 << 16, TASKS_WORTH_THREADS = 64 };
 
 void csv_write_text(FILE *file, const char *text)
 {
