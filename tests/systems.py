@@ -26,7 +26,7 @@ record = { elements = [0, 50, 95]; every = 5; events = ["peak"]; };
 TISSUE = """
 equations = "
   state u = if(self.x < 3, 1, 0); state v = if(self.y < 9, 0.4, 0); noise xi
-  u' = u*(1 - u)*(u - (v + 0.02)/0.75)/0.04 + 0.02*xi; v' = delay(u, 0.05) - v
+  u' = 4*(u - u^3 - v) + 0.05*xi; v' = 0.2*delay(u, 0.05) - 0.05*v
   event fires when u > 0.5 and self.index < 900
 ";
 grid = { size = [45, 50]; spacing = 0.5; diffusion = { u = 1; }; };

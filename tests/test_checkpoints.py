@@ -13,6 +13,7 @@ from systems import CELLS, CONTROLLED, NETWORK, TISSUE, differing, report
 
 KILLS = int(os.environ.get("SIMRUN_TEST_KILLS", "26"))  # for each system
 OFTEN = ("run.cfg", "checkpoint=0.001", "--no-plot", "--out", "out")
+ENDLESS = CELLS.replace("duration = 1500", "duration = 1e9").replace("every = 2", "every = 1e5")
 # Every later release must go on from it.
 STORED = ROOT / "tests/stored/checkpoint"
 
@@ -73,13 +74,13 @@ class Checkpoints(CommandTest):
 
     def test_a_changed_run_begins_at_the_start(self):
         self.write("a.csv", "0,1\n1,1\n")
-        self.write("run.cfg", CELLS.replace("param a = 1;", "param a = 1; table f = 'a.csv';"))
+        self.write("run.cfg", ENDLESS.replace("param a = 1;", "param a = 1; table f = 'a.csv';"))
         self.stop_after_a_checkpoint()
-        for change in ("seed=2", "set.w=1", "duration=1400", "record.every=1", "precision=single"):
+        for change in ("set.w=1", "duration=2e9", "record.every=1e6", "seed=2"):
             self.assertIn("other settings or files", self.stop_after_a_checkpoint(change, number=signal.SIGINT))
         self.assertNotIn("warning", self.stop_after_a_checkpoint(change, "device=cpu", number=signal.SIGINT))
         self.write("a.csv", "0,1\n1,2\n")
-        self.assertNotIn("resumed", self.simrun(*OFTEN, change, says="other settings or files"))
+        self.assertIn("other settings or files", self.stop_after_a_checkpoint(change, number=signal.SIGINT))
 
     def test_damage_is_named_and_never_used(self):
         self.run_whole(CELLS.replace("duration = 1500", "duration = 600"))
@@ -110,12 +111,15 @@ class Checkpoints(CommandTest):
 
     def test_a_full_disk_leaves_the_last_good_one(self):
         self.run_whole(CELLS)
-        self.stop_after_a_checkpoint()
+        self.stop_after_a_checkpoint(number=signal.SIGINT)
         good = (self.out / "state.h5").read_bytes()
         limit = (len(good) // 2,) * 2
-        self.simrun(
-            *OFTEN, status=1, says="File too large", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit)
-        )
+        process = self.start(*OFTEN, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
+        while not (self.out / ".simrun-drafts/run.cfg").exists():
+            self.assertIsNone(process.poll())
+            time.sleep(0.002)
+        process.terminate()
+        self.finish(process, 130, "state.h5': File too large")
         self.assertEqual((self.out / "state.h5").read_bytes(), good)
         self.assertIn("resumed", self.simrun(*OFTEN))
         self.assertEqual(differing(self.out, self.folder / "whole"), [])

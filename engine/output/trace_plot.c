@@ -151,7 +151,8 @@ static void write_panel(Text *script, const TracePlot *plot, const Panel *panel,
     }
     // The key of a kind of panel stands beside the first of them.
     if (panel == plot->panels || panel->column.of_copies != panel[-1].column.of_copies ||
-        panel->column.owner != panel[-1].column.owner)
+        !same_text(panel->column.owner ? panel->column.owner : "",
+                   panel[-1].column.owner ? panel[-1].column.owner : ""))
         text_printf(
             script, "set key on at screen %.3f, graph 1 left top Left reverse samplen 1.2 font ',%d' maxcolumns 1\n",
             right + 0.01, plot->panel_count > 2 && plot->panels[plot->panel_count - 1].column.of_copies ? 14 : 17);

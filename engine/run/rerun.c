@@ -183,7 +183,8 @@ static bool keep_batch(void *context, const Batch *batch)
         const PopulationPlan *population = &results->plan->populations.items[k];
         if (batch->table == TABLE_TRACES)
             passed += keep_traces(population, batch, batch->columns.items + passed, results->kept[k].traces);
-        if (batch->table != TABLE_MEASURES || batch->subject != population->population->name)
+        if (batch->table != TABLE_MEASURES ||
+            (batch->subject && !same_text(batch->subject, population->population->name)))
             continue;
         for (size_t i = 0; i < population->measures.count; i++)
             for (int64_t row = 0; row < batch->rows; row++)

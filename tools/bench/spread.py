@@ -13,12 +13,12 @@ ROUNDS = 3
 LONG = {
     "cpu": {
         "sweep": ("hh.cfg", "sweep.I.count=200000"),
-        "tissue": ("spiral.cfg", "grid.size=1024,1024"),
+        "tissue": ("spiral.cfg", "parameters.n=768"),
         "network": ("brunel.cfg", "parameters.n=25000"),
     },
     "gpu": {
         "sweep": ("hh.cfg", "sweep.I.count=1048576", "duration=20000", "record.every=10"),
-        "tissue": ("spiral.cfg", "grid.size=4096,4096", "duration=800"),
+        "tissue": ("spiral.cfg", "parameters.n=4096", "duration=600", "record.frames.every=600"),
         "network": ("brunel.cfg", "parameters.n=100000", "duration=20000", "record=false"),
     },
 }
