@@ -18,6 +18,8 @@ file(GLOB PYTHON_TESTS CONFIGURE_DEPENDS test_*.py)
 if(SIMRUN_SANITIZE)
   # These cap the address space, or link other programs to the library, and the sanitizers allow neither.
   list(FILTER PYTHON_TESTS EXCLUDE REGEX "/test_(limits|install).py$")
+  # These test the text of the manual and of the source.
+  list(FILTER PYTHON_TESTS EXCLUDE REGEX "/test_(manual|layers).py$")
 endif()
 foreach(source IN LISTS PYTHON_TESTS)
   get_filename_component(name ${source} NAME_WE)
