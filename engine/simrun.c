@@ -99,11 +99,28 @@ static StringList overrides_of(SimrunInput input)
     return (StringList){.items = (const char **)input.overrides, .count = input.override_count};
 }
 
+typedef struct {
+    Simrun *simrun;
+    SimrunInput input;
+    const Plan *plan;
+} Planning;
+
+static void read_and_plan(void *context)
+{
+    Planning *planning = context;
+    Simrun *simrun = planning->simrun;
+    const Experiment *experiment =
+        read_experiment(&simrun->arena, planning->input.path, overrides_of(planning->input), &simrun->diagnostics);
+    planning->plan = experiment ? make_plan(&simrun->arena, experiment, &simrun->diagnostics) : NULL;
+}
+
 static const Plan *plan_of(Simrun *simrun, SimrunInput input)
 {
-    const Experiment *experiment =
-        read_experiment(&simrun->arena, input.path, overrides_of(input), &simrun->diagnostics);
-    return experiment ? make_plan(&simrun->arena, experiment, &simrun->diagnostics) : NULL;
+    Planning planning = {simrun, input};
+    if (!arena_attempt(&simrun->arena, read_and_plan, &planning))
+        report_error(&simrun->diagnostics, NOWHERE, "'%s' is too large to read and plan in the memory that is left",
+                     input.path);
+    return planning.plan;
 }
 
 static Destination destination_of(SimrunOptions options)

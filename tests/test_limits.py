@@ -13,8 +13,8 @@ DECAY = "state x = 1; x' = -x\n"
 CELLS = f'model = "lif"; {STEPS} populations = {{ a = {{ count = 2; }}; }};'
 
 
-def cap():
-    resource.setrlimit(resource.RLIMIT_AS, (4096 * MIB,) * 2)
+def cap(memory):
+    resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
     resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 
 
@@ -47,10 +47,10 @@ def doubling_calls(levels):
 
 
 class Limits(CommandTest):
-    def attempt(self, files, status=0, says=""):
+    def attempt(self, files, status=0, says="", memory=4096 * MIB):
         for name, text in files.items():
             self.write(name, text)
-        self.simrun("check", "run.cfg", status=status, says=says, preexec_fn=cap)
+        self.simrun("check", "run.cfg", status=status, says=says, preexec_fn=lambda: cap(memory))
 
     def check_limit(self, most, refusal, files, *further):
         with self.subTest(refusal):
@@ -120,6 +120,9 @@ class Limits(CommandTest):
     def test_the_largest_models(self):
         self.check_limit(100_000, "100000 states", lambda n: model(each("state x# = 1", n)))
         self.check_limit(15, "2000000 operations", doubling_calls, 100)
+
+    def test_too_little_memory_is_an_error(self):
+        self.attempt(model(each("state x# = 1", 100_000)), 2, "too large to read and plan", 200 * MIB)
 
     def test_a_model_too_large_for_registers_runs(self):
         """One of its elements fails, at the last state."""

@@ -34,7 +34,7 @@ _simrun() {
     method) _simrun_offer -W 'euler heun rk4 rush-larsen adaptive stiff' -- "$typed" ;;
     precision) _simrun_offer -W 'single double' -- "$typed" ;;
     format) _simrun_offer -W 'csv hdf5' -- "$typed" ;;
-    device) _simrun_offer -W 'auto gpu cpu' -- "$typed" ;;
+    device) _simrun_offer -W 'auto gpu cpu all' -- "$typed" ;;
     ?*) compopt -o default 2>/dev/null ;;
     *)
         if [[ $typed == -* ]]; then

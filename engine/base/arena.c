@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_BYTES = 1 << 16, FIRST_CAPACITY = 4 };
+enum { BLOCK_BYTES = 1 << 16, FIRST_CAPACITY = 4, SPARE_BYTES = 1 << 20 };
 
 struct ArenaBlock {
     ArenaBlock *next;
@@ -36,6 +36,8 @@ void *arena_try_alloc(Arena *arena, size_t count, size_t size)
 void *arena_alloc(Arena *arena, size_t count, size_t size)
 {
     void *memory = arena_try_alloc(arena, count, size);
+    if (!memory && arena->way_out)
+        longjmp(*arena->way_out, 1);
     if (!memory)
         abort();
     return memory;
@@ -61,4 +63,19 @@ void arena_free(Arena *arena)
         free(arena->blocks);
         arena->blocks = next;
     }
+}
+
+bool arena_attempt(Arena *arena, void (*work)(void *context), void *context)
+{
+    void *volatile spare = malloc(SPARE_BYTES);
+    volatile bool finished = false;
+    jmp_buf way_out;
+    arena->way_out = &way_out;
+    if (!setjmp(way_out)) {
+        work(context);
+        finished = true;
+    }
+    arena->way_out = NULL;
+    free(spare);
+    return finished;
 }

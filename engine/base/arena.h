@@ -1,12 +1,15 @@
 // Memory that is freed all at once, and growing lists inside it.
 #pragma once
 
+#include <setjmp.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct ArenaBlock ArenaBlock;
 
 typedef struct {
     ArenaBlock *blocks;
+    jmp_buf *way_out; // during arena_attempt
 } Arena;
 
 // Returns zeroed memory, or NULL. It is for what grows with a run's size.
@@ -16,6 +19,9 @@ void *arena_alloc(Arena *arena, size_t count, size_t size) __attribute__((return
 void *arena_grow(Arena *arena, const void *items, size_t *capacity, size_t size) __attribute__((returns_nonnull));
 char *arena_copy_text(Arena *arena, const char *text, size_t length) __attribute__((returns_nonnull));
 void arena_free(Arena *arena);
+// Calls `work`, and in place of aborting abandons it and gives false, with enough memory left to say so. What it held
+// outside the arena is lost, so this suits work that holds no lock or device.
+bool arena_attempt(Arena *arena, void (*work)(void *context), void *context);
 
 #define NEW(arena, Type) ((Type *)arena_alloc(arena, 1, sizeof(Type)))
 #define NEW_ARRAY(arena, Type, count) ((Type *)arena_alloc(arena, count, sizeof(Type)))
