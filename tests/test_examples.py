@@ -2,6 +2,7 @@
 
 import csv
 import math
+import shutil
 import statistics
 
 from command import ROOT, CommandTest, columns
@@ -198,7 +199,9 @@ class Examples(CommandTest):
         self.assertGreater(max(weights), 1)
 
     def test_every_config_runs_and_plots(self):
-        configs = list(ROOT.glob("configs/*.cfg"))
+        # Some start from the results of others, which they find beside their own folder.
+        copies = shutil.copytree(ROOT / "configs", self.folder / "configs")
+        configs = sorted(copies.glob("*.cfg"), key=lambda path: "\ninitial = " in path.read_text())
         self.assertLessEqual(set(MODELS) | OTHER_MODELS, {path.stem for path in configs})
         for config in configs:
             with self.subTest(config.name):

@@ -119,6 +119,68 @@ class Initial(CommandTest):
         self.run_to("large", "decay.cfg", "sweep.k=1,2,-1e6")
         self.refuse("too large for single", "decay.cfg", "initial=large", "count=3", "precision=single")
 
+    def write_network(self):
+        self.write("times.csv", "t,element\n1,0\n2,1\n2.5,2\n5,0\n6,2\n")
+        self.write("edges.csv", EDGES)
+        self.write("train.cfg", LEARNING % (PLASTIC, PLASTIC))
+        self.write("test.cfg", LEARNING % (FROZEN, FROZEN) + 'initial = "trained"; seed = 2;')
+
+    def weights(self, out, name):
+        return columns(self.folder / out / f"weights.{name}.csv")
+
+    def test_a_trained_network_is_tested_under_another_seed(self):
+        self.write_network()
+        self.run_to("trained", "train.cfg")
+        self.write("edges.csv", "pre,post,weight,delay\n2,0,9,2\n1,1,9,0\n2,1,9,1\n2,1,9,1.5\n0,1,9,0.5\n")
+        self.run_to("tested", "test.cfg")
+        self.run_to("retested", "test.cfg", "initial=tested", "seed=3")
+        self.assertEqual(self.row("tested", 0), self.row("trained", -1))
+        for name in ("learn", "listed"):
+            self.assertEqual(self.weights("tested", name), self.weights("trained", name))
+            self.assertEqual(self.weights("retested", name), self.weights("trained", name))
+        self.assertNotIn("0.25", self.weights("tested", "listed")["weight"])
+        spikes = {0: (1, 5), 1: (2,), 2: (2.5, 6)}
+        traces = columns(self.folder / "tested/traces.csv")
+        wanted = {cell: [float(traces[f"cell.ge[{cell}]"][0])] * 21 for cell in range(4)}
+        for name, delays in (("learn", [0] * 10), ("listed", [0.5, 1, 2, 1.5] * 2)):
+            for pre, post, weight, delay in zip(*self.weights("trained", name).values(), delays, strict=True):
+                for row in range(21):
+                    wanted[int(post)][row] += float(weight) * sum(t + delay < row / 2 for t in spikes[int(pre) % 3])
+        for cell, values in wanted.items():
+            self.assertLess(math.dist(map(float, traces[f"cell.ge[{cell}]"]), values), 1e-9)
+        self.refuse(
+            "went to the 2 cells", "test.cfg", "populations.cell.count=3", "populations.cell.equations=state u = 0"
+        )
+        self.simrun("check", "test.cfg", "projections.0.name=other", says="no projection is named 'learn'")
+        self.write("edges.csv", "pre,post,delay\n2,0,2\n2,1,1\n0,1,0.5\n")
+        self.refuse("from cell 2 to cell 1, which this does not list", "test.cfg")
+
+    def test_synapses_keep_their_states_and_set_comes_afterwards(self):
+        self.write_network()
+        self.run_to("trained", "train.cfg", "trials=1")
+        self.write("times.csv", "t,element\n100,0\n")
+        self.run_to("rested", "train.cfg", "initial=trained", "projections.listed.set.weight=2*weight")
+        for projection, name, factor in (
+            ("learn", "weight", 1),
+            ("listed", "weight", 2),
+            ("learn", "pre_trace", math.exp(-10 / 20)),
+        ):
+            before, after = (
+                self.dataset(f"{out}/state.h5", f"/synapses.{projection}/{name}") for out in ("trained", "rested")
+            )
+            self.assertGreater(min(before), 0)
+            if name != "weight":
+                self.assertLess(math.dist(after, [factor * value for value in before] * 2), 1e-12)
+
+    def test_the_first_format_still_opens(self):
+        self.write_network()
+        self.run_to("out", "test.cfg", f"initial={FIXTURES}/version_1.h5")
+        weights = ["0.57841474773034462", "0.89160542979230784", "0.35929461628715", "0.59057797408673574"] * 2
+        self.assertEqual(
+            self.weights("out", "listed"), {"pre": [*"02223555"], "post": [*"11013323"], "weight": weights}
+        )
+        self.assertEqual(self.row("out", 0)["cell.ge[3]"], 9.2846786127793504)
+
     def test_a_file_that_cannot_be_trusted_is_refused(self):
         self.run_to("good", "decay.cfg", "format=hdf5")
         good = (self.folder / "good/state.h5").read_bytes()

@@ -138,6 +138,37 @@ static void a_tissue_takes_new_diffusion(void **state)
     assert_true(isnan(column("state", "u").values[8]) && !isnan(column("state", "u").values[7]));
 }
 
+// The source fires at t = 1, 2, 3 and 4, and each spike arrives 0.5 later.
+static void a_network_starts_again_with_its_first_weights_and_no_spikes(void **state)
+{
+    DO(LOAD(
+        "populations = { source = { equations = \"state V = 0; V' = 1; event spike when V > 0.9 do V = 0\"; };"
+        "  target = { equations = \"state a = 0; state b = 0; state c = 0\"; }; };"
+        "parameters = { g = 1; spread = 1; }; duration = 4; dt = 0.25; projections = ("
+        "  { from = \"source\"; to = \"target\"; where = 1; delay = 0.5; weight = \"g\"; on_spike = \"a += weight\"; },"
+        "  { from = \"source\"; to = \"target\"; where = 1; delay = \"0.5*spread\"; on_spike = \"c += 1\"; },"
+        "  { from = \"source\"; to = \"target\"; where = 1; delay = 0.5; name = \"learn\"; record = { weights = true; "
+        "};"
+        "    equations = \"param gain = 1; on pre do post.b += weight, weight += gain\"; });",
+        VALUES("g", 1, 2), VALUES("learn.gain", 1), VALUES("spread", 1)));
+    for (int round = 1; round <= 3; round++) {
+        DO(simrun_advance(simrun, 2.25));
+        DO(simrun_set(simrun, VALUES("g", 10, 20)));
+        expect(simrun_set(simrun, VALUES("spread", 2)), SIMRUN_BAD_INPUT, "only at the start");
+        DO(simrun_advance(simrun, 4));
+        NEAR(column("state.target", "a").values[1], 42, 0);
+        NEAR(column("state.target", "b").values[0], 3 + 3 * round, 0);
+        NEAR(column("state.target", "c").values[0], round < 3 ? 3 : 2, 0);
+        NEAR(column("weights.learn", "weight").values[1], 1 + 3 * round, 0);
+        assert_int_equal(column("events", "t").rows, 8);
+        DO(simrun_rewind(simrun));
+        DO(simrun_set(simrun, VALUES("g", 1, 2)));
+        DO(simrun_set(simrun, VALUES("learn.gain", round + 1)));
+        if (round == 2)
+            DO(simrun_set(simrun, VALUES("spread", 3)));
+    }
+}
+
 static void mistakes_and_failures_leave_it_usable(void **state)
 {
     const char *text = TEXT("%s dt = 0.01;", DECAY);
@@ -209,6 +240,7 @@ int main(void)
         cmocka_unit_test(a_change_holds_from_its_time_and_keeps_the_state),
         cmocka_unit_test(values_far_from_the_first_need_no_new_plan),
         cmocka_unit_test(a_tissue_takes_new_diffusion),
+        cmocka_unit_test(a_network_starts_again_with_its_first_weights_and_no_spikes),
         cmocka_unit_test(mistakes_and_failures_leave_it_usable),
     };
     simrun = simrun_new();

@@ -61,6 +61,7 @@ static bool begin(Session *session)
 {
     Driver *driver = &session->driver;
     driver->failures = 0;
+    driver->report.elements = run_elements(session->plan->experiment);
     driver->report.steps = 0;
     memset(driver->report.seconds, 0, sizeof driver->report.seconds);
     return driver_begin(driver, &(Snapshot){.place.count = driver->part.count});
