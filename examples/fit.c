@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum { CANDIDATES = 128, GENERATIONS = 40, MOST_UNKNOWNS = 16 };
 static const double SCALE = 0.6;
@@ -63,11 +64,13 @@ static bool load(Fit *fit, const char *path)
 }
 
 // A candidate that blows up fails the run, but the others finish. Its error is NaN, so it is never kept.
-static bool judge(Fit *fit)
+static bool judge(Fit *fit, bool shows_summary)
 {
     SimrunColumn error;
     if (simrun_advance(fit->simrun, INFINITY) != SIMRUN_OK && !simrun_finished(fit->simrun))
         return false;
+    if (shows_summary)
+        fputs(simrun_output(fit->simrun), stdout);
     if (simrun_read(fit->simrun, "measures", "error", &error) != SIMRUN_OK)
         return false;
     size_t each = error.rows / CANDIDATES; // elements and trials
@@ -105,16 +108,25 @@ static bool breed(Fit *fit)
     return ready;
 }
 
+static double seconds_now(void)
+{
+    struct timespec now;
+    timespec_get(&now, TIME_UTC);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
 static bool evolve(Fit *fit)
 {
+    double start = seconds_now();
     for (int generation = 1; generation <= GENERATIONS; generation++) {
-        if ((generation > 1 && !breed(fit)) || !judge(fit))
+        if ((generation > 1 && !breed(fit)) || !judge(fit, generation == GENERATIONS))
             return false;
         printf("generation %2d: error = %-10.6g", generation, fit->errors[fit->best]);
         for (size_t k = 0; k < fit->count; k++)
             printf("  %s = %-9.6g", fit->unknowns[k].name, fit->unknowns[k].kept[fit->best]);
         putchar('\n');
     }
+    printf("a generation took %.2f ms in all\n", 1e3 * (seconds_now() - start) / GENERATIONS);
     return true;
 }
 

@@ -143,20 +143,23 @@ static void a_network_starts_again_with_its_first_weights_and_no_spikes(void **s
 {
     DO(LOAD(
         "populations = { source = { equations = \"state V = 0; V' = 1; event spike when V > 0.9 do V = 0\"; };"
-        "  target = { equations = \"state a = 0; state b = 0; state c = 0\"; }; };"
+        "  target = { equations = \"state a = 0; state b = 0; state c = 0; param I = 0;"
+        "    state d = 0; d' = I\"; }; };"
         "parameters = { g = 1; spread = 1; }; duration = 4; dt = 0.25; projections = ("
         "  { from = \"source\"; to = \"target\"; where = 1; delay = 0.5; weight = \"g\"; on_spike = \"a += weight\"; },"
         "  { from = \"source\"; to = \"target\"; where = 1; delay = \"0.5*spread\"; on_spike = \"c += 1\"; },"
+        "  { from = \"source\"; to = \"target\"; where = 1; sum = \"I += g*pre.V\"; },"
         "  { from = \"source\"; to = \"target\"; where = 1; delay = 0.5; name = \"learn\"; record = { weights = true; "
         "};"
         "    equations = \"param gain = 1; on pre do post.b += weight, weight += gain\"; });",
         VALUES("g", 1, 2), VALUES("learn.gain", 1), VALUES("spread", 1)));
     for (int round = 1; round <= 3; round++) {
-        DO(simrun_advance(simrun, 2.25));
+        DO(simrun_advance(simrun, 2.5));
         DO(simrun_set(simrun, VALUES("g", 10, 20)));
         expect(simrun_set(simrun, VALUES("spread", 2)), SIMRUN_BAD_INPUT, "only at the start");
         DO(simrun_advance(simrun, 4));
         NEAR(column("state.target", "a").values[1], 42, 0);
+        NEAR(column("state.target", "d").values[0], 13.0 / 16 + 10 * 11.0 / 16, 1e-14);
         NEAR(column("state.target", "b").values[0], 3 + 3 * round, 0);
         NEAR(column("state.target", "c").values[0], round < 3 ? 3 : 2, 0);
         NEAR(column("weights.learn", "weight").values[1], 1 + 3 * round, 0);

@@ -88,7 +88,7 @@ static bool match_elements(const Start *start, const SavedTable *table, const Po
         return true;
     }
     if (table->count > 1 && (table->count != own.count ||
-                             (table->size[0] && own.size[0] && memcmp(table->size, own.size, sizeof own.size))))
+                             (table->size[0] && own.size[0] && memcmp(table->size, own.size, sizeof own.size) != 0)))
         return report_error(start->reader->diagnostics, start->where,
                             "the earlier run has %s, and %s has %s; only one element, or the same size, can start it",
                             size_text(arena, table),

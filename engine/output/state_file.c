@@ -177,7 +177,6 @@ static Verdict read_contents(Reading *reading, hid_t file, const char *path)
     if (!state->bytes || !is_intact(file, state) || version < 1 || !read_count(file, "points", &state->points) ||
         !read_count(file, "trials", &state->trials) || __builtin_mul_overflow(state->points, state->trials, &copies))
         return DAMAGED;
-    state->time_unit = read_label(reading->arena, file, "time_units");
     return H5Literate(file, H5_INDEX_NAME, H5_ITER_INC, NULL, read_table, reading) < 0 ? DAMAGED : reading->verdict;
 }
 
@@ -186,7 +185,7 @@ const SavedState *state_file_read(Arena *arena, const char *path, Span named_at,
     static const char *const reasons[] = {
         [FOREIGN] = "is not a state that simrun saved, or is damaged; name a results folder or its state.h5",
         [DAMAGED] = "is damaged; copy it again, or repeat the run that wrote it",
-        [NEWER] = "is in a newer format than this simrun " SIMRUN_VERSION " reads; use a newer simrun",
+        [NEWER] = "is in a newer format than this version of simrun reads; install a newer one",
         [UNFINISHED] = "is the checkpoint of an unfinished run; finish that run by giving its command again",
         [TOO_LARGE] = "is too large for the host's memory"};
     Reading reading = {arena, NEW(arena, SavedState)};

@@ -27,9 +27,9 @@ typedef struct {
 } SavedTable;
 
 typedef struct {
-    double time;
-    const char *time_unit; // or NULL
-    int64_t points;        // of the sweep
+    double time; // this and its unit, which may be NULL, are written but not read
+    const char *time_unit;
+    int64_t points; // of the sweep
     int64_t trials;
     LIST(SavedTable) tables;
     const char *bytes; // of a file that was read

@@ -44,12 +44,17 @@ bool uses_axis(const Node *node, size_t axis)
     return uses;
 }
 
+bool may_be_changed(const Experiment *experiment, const Node *node)
+{
+    for (size_t axis = 0; axis < experiment->sweep.count; axis++)
+        if (experiment->sweep.items[axis].changing && uses_axis(node, axis))
+            return true;
+    return false;
+}
+
 bool is_settled(const Planner *planner, const Node *node)
 {
-    bool settled = node_is_fixed(node);
-    for (size_t axis = 0; settled && axis < planner->experiment->sweep.count; axis++)
-        settled = !planner->experiment->sweep.items[axis].changing || !uses_axis(node, axis);
-    return settled;
+    return node_is_fixed(node) && !may_be_changed(planner->experiment, node);
 }
 
 static Range input_range(void *context, const Node *input)

@@ -117,7 +117,9 @@ bool plan_history(Planner *planner);
 
 // bounds.c: constants that bound a lowered node, over all elements and times.
 Range bounds_of(Planner *planner, const Node *node);
-// Fixed, and beyond the reach of a program that changes parameters.
+// By a program, which may give a parameter any value at any time.
+bool may_be_changed(const Experiment *experiment, const Node *node);
+// Fixed, and not that.
 bool is_settled(const Planner *planner, const Node *node);
 bool never_holds(Planner *planner, const Node *condition, double from);
 

@@ -202,7 +202,8 @@ static const Node *shown_leaf(NetworkPlanner *network, const Node *node)
     return leaf;
 }
 
-// A swept factor stays out of the slots, so that the sweep's points can share them.
+// A swept factor stays out of the slots, so that the sweep's points can share them. What a source shows is
+// computed a step ahead, so a factor that a program changes stays out of that.
 const Node *hoisted(Synapses *synapses, const Node *node)
 {
     NetworkPlanner *network = synapses->network;
@@ -210,7 +211,7 @@ const Node *hoisted(Synapses *synapses, const Node *node)
     if (result)
         return result;
     unsigned mentioned = mentioned_by(synapses, node);
-    if ((mentioned & OF_PRE) && !(mentioned & ~(OF_PRE | OF_PRE_FIXED))) {
+    if ((mentioned & OF_PRE) && !(mentioned & ~(OF_PRE | OF_PRE_FIXED)) && !may_be_changed(network->experiment, node)) {
         result = shown_leaf(network, node);
     } else if (node_is_fixed(node) && (mentioned & (OF_SYNAPSE | OF_PRE_FIXED)) &&
                (!(node->varies & VARIES_COPY) || op_has(node->op, TRAIT_INPUT))) {
