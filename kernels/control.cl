@@ -326,7 +326,8 @@ INLINE void report(const Walk *walk, const Element *element, truth unfinished, l
             atomic_max(&walk->run.status[i], group[i]);
 }
 
-// Moves this method's lanes towards the horizon. A launch of no tries is the run's start.
+// Moves this method's lanes towards the horizon. A launch of no tries fires the events that are due where they stand:
+// at the run's start, or after a parameter has changed.
 __attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
 advance(RUN_PARAMETERS, global const scalar *times, uint rows, int tries, scalar horizon, scalar horizon_low,
         scalar stop, scalar stop_low, scalar duration, scalar longest_step, scalar tolerance, scalar absolute_tolerance,
@@ -343,8 +344,8 @@ advance(RUN_PARAMETERS, global const scalar *times, uint rows, int tries, scalar
     load_element(&element, &walk.run, walk.at);
     const truth in_use = lanes_in_use(&walk.run, walk.at);
     if (tries == 0) {
-        arrive(&walk, &element, in_use, true);
-        keep_history(0, &element, ALL_LANES, time_of(&element), 0);
+        arrive(&walk, &element, in_use && element.state[MODE] != FAILED, true);
+        keep_history(0, &element, element.state[TIME] == 0, time_of(&element), 0);
     }
     const truth alive = in_use && element.state[MODE] != FAILED;
     const truth is_mine = !MAY_TURN_STIFF   ? ALL_LANES

@@ -90,6 +90,21 @@ static void a_change_holds_from_its_time_and_keeps_the_state(void **state)
     check_decay("precision = \"single\";", 1e-4);
 }
 
+static void a_lowered_threshold_fires_at_once_under_error_control(void **state)
+{
+    DO(LOAD("equations = \"param top = 100; state x = 0; x' = 1; event reset when x > top do x = 0;"
+            "past = delay(x, 1.5)\"; duration = 10;"
+            "record = { events = [\"reset\"]; variables = [\"past\"]; every = 1; };",
+            VALUES("top", 100)));
+    DO(simrun_advance(simrun, 6));
+    DO(simrun_set(simrun, VALUES("top", 5)));
+    DO(simrun_advance(simrun, 10));
+    NEAR(column("events", "t").values[0], 6, 1e-9);
+    NEAR(column("state", "x").values[0], 4, 1e-9);
+    NEAR(column("traces", "past").values[7], 5.5, 1e-9);
+    NEAR(column("traces", "past").values[8], 0.5, 1e-9);
+}
+
 static void values_far_from_the_first_need_no_new_plan(void **state)
 {
     DO(LOAD("equations = \"param tau = 1; param lag = 1; param start = 0; state a = 1; state b = 0; state y = 0;"
@@ -199,6 +214,12 @@ static void mistakes_and_failures_leave_it_usable(void **state)
     NEAR(column("measures", "last").values[1], 2 * exp(-2), 1e-9);
 }
 
+// PoCL's compiler replaces the signal stack of the thread that starts it, which the sanitizer would unmap as its own.
+const char *__asan_default_options(void) // NOLINT(bugprone-reserved-identifier)
+{
+    return "use_sigaltstack=0";
+}
+
 typedef struct {
     SimrunInput input;
     double rate;
@@ -241,6 +262,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_threads_run_a_handle_each),
         cmocka_unit_test(a_change_holds_from_its_time_and_keeps_the_state),
+        cmocka_unit_test(a_lowered_threshold_fires_at_once_under_error_control),
         cmocka_unit_test(values_far_from_the_first_need_no_new_plan),
         cmocka_unit_test(a_tissue_takes_new_diffusion),
         cmocka_unit_test(a_network_starts_again_with_its_first_weights_and_no_spikes),

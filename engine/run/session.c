@@ -5,6 +5,7 @@
 #include "plan/network.h"
 #include "run/failures.h"
 #include "run/final_state.h"
+#include "run/loop.h"
 #include "run/results.h"
 #include "run/spectrum.h"
 
@@ -70,9 +71,13 @@ static bool begin(Session *session)
 static bool refill(Driver *driver)
 {
     const Schedule *schedule = driver->schedule;
-    return (upload_slots(driver->plan, &schedule->slots, schedule->share, SLOT_FIXED) &&
-            (!driver->tissue || tissue_weigh(driver->tissue))) ||
-           driver_out_of_memory(driver);
+    if (!upload_slots(driver->plan, &schedule->slots, schedule->share, SLOT_FIXED) ||
+        (driver->tissue && !tissue_weigh(driver->tissue)))
+        return driver_out_of_memory(driver);
+    // Error control finds only the conditions that turn true within a step.
+    if (controls_error(driver->plan->experiment))
+        launch_start(driver->loop);
+    return true;
 }
 
 // Only now, since values that are changed one by one need be sound only together.
