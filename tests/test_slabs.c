@@ -46,6 +46,16 @@ static void delays_stages_and_derivatives_cross_the_cuts(void **state)
     assert_true(check_divided(settings, 3, 2, tuning).events.rows > 50);
 }
 
+static void a_halo_of_one_layer_needs_only_what_diffuses(void **state)
+{
+    const char *settings =
+        "equations = \"state a = uniform(); state b = 1; state u = uniform(); state c = 0\n"
+        "a' = u - a; b' = a - delay(b, 0.2); u' = b - c; c' = u\"; dt = 0.1; duration = 1;"
+        "grid = { size = [9, 17]; spacing = 1; diffusion = { u = 1; }; inside = \"uniform() > 0.2\"; };";
+    Outcome outcome = check_divided(settings, 3, 1, (Tuning){.shape = {1, .slabs.steps = 1}, .launch_steps = 4});
+    assert_int_equal(halo_values(outcome.plan->populations.items, (Slabs){3, 1}), 2);
+}
+
 static void all_ranks_agree_on_the_first_failure(void **state)
 {
     const char *settings =
@@ -120,6 +130,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_ranks_meet_twice_round_a_busy_sheet),
         cmocka_unit_test(delays_stages_and_derivatives_cross_the_cuts),
+        cmocka_unit_test(a_halo_of_one_layer_needs_only_what_diffuses),
         cmocka_unit_test(all_ranks_agree_on_the_first_failure),
         cmocka_unit_test(a_copy_that_fails_with_no_events_leaves_the_others_whole),
         cmocka_unit_test(slabs_cover_any_grid_and_match_their_neighbours),

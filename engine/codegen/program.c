@@ -146,6 +146,18 @@ static bool tiles_are_solid(const PopulationPlan *population, const Grid *grid, 
     return solid;
 }
 
+static void add_halos(Text *out, const PopulationPlan *population, Slabs slabs)
+{
+    Numbers sent = {0};
+    for (size_t slot = 0; slot < population->slots[SLOT_STATE].count; slot++)
+        if (halo_needs(population, slabs, slot))
+            PUSH(out->arena, sent, slot);
+    define(out, "SENT_SLOTS", sent.count);
+    define(out, "SENT_ROWS", (size_t)halo_rows(population, slabs));
+    add_list(out, "sent_slots", sent.items, sent.count);
+    add_file(out, "halos");
+}
+
 static void add_grid(Text *out, const Plan *plan, KernelShape shape)
 {
     Tiling tiling = shape.tiling;
@@ -186,7 +198,7 @@ static void add_grid(Text *out, const Plan *plan, KernelShape shape)
         add_file(out, "tiles");
     add_file(out, "cells");
     if (shape.slabs.count)
-        add_file(out, "halos");
+        add_halos(out, planned, shape.slabs);
 }
 
 static void add_loop(Text *out, const Plan *plan, Method method, KernelShape shape)

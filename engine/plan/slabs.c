@@ -93,3 +93,30 @@ Slab slab_of(const PopulationPlan *population, Slabs slabs, int index)
                   {{start.low, start.at - start.low}, {end.at, end.high - end.at}},
                   {{start.at, start.high - start.at}, {end.low, end.at - end.low}}};
 }
+
+// A halo that lasts for one pass is only looked at. Its first state tells where there are cells.
+static bool is_only_seen(const PopulationPlan *population, Slabs slabs)
+{
+    return halo_of(population, slabs.steps) <= 1;
+}
+
+bool halo_needs(const PopulationPlan *population, Slabs slabs, size_t slot)
+{
+    bool needs = slot == 0 || !is_only_seen(population, slabs);
+    FOR_EACH(diffuser, population->medium.diffusers)
+        needs |= diffuser->slot == slot;
+    return needs;
+}
+
+int64_t halo_rows(const PopulationPlan *population, Slabs slabs)
+{
+    return is_only_seen(population, slabs) ? 0 : MIN(slabs.steps, population->history.rows);
+}
+
+size_t halo_values(const PopulationPlan *population, Slabs slabs)
+{
+    size_t values = (size_t)halo_rows(population, slabs) * population->history.words;
+    for (size_t slot = 0; slot < population->slots[SLOT_STATE].count; slot++)
+        values += halo_needs(population, slabs, slot);
+    return values;
+}

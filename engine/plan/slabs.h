@@ -36,3 +36,9 @@ bool slabs_fit(const PopulationPlan *population, Slabs slabs);
 // The grid that the kernels see. It is the same for all slabs, so one program serves them.
 Grid slab_grid(const PopulationPlan *population, Slabs slabs);
 Slab slab_of(const PopulationPlan *population, Slabs slabs, int index);
+
+// What a halo's cell is sent: those of its state slots that it needs, and the rows of history that it got wrong.
+bool halo_needs(const PopulationPlan *population, Slabs slabs, size_t slot);
+int64_t halo_rows(const PopulationPlan *population, Slabs slabs);
+// Both, in numbers.
+size_t halo_values(const PopulationPlan *population, Slabs slabs);

@@ -7,7 +7,6 @@ struct Halos {
     Slab slab;
     Buffer *shown;
     Kernel *kernel;
-    int64_t rows; // of history, which the halos got wrong since their last renewal
     size_t cell_bytes;
     Buffer *message; // the cells below, then those above
     char *bytes;
@@ -26,9 +25,7 @@ Halos *halos_new(Schedule *schedule, Slab slab, Buffer *shown)
     const PopulationPlan *population = schedule->part.population;
     Halos *halos = NEW(schedule->arena, Halos);
     *halos = (Halos){schedule, slab, shown, device_kernel(schedule->device, "move_cells"),
-                     MIN(schedule->shape.slabs.steps, population->history.rows)};
-    halos->cell_bytes = (population->slots[SLOT_STATE].count + (size_t)halos->rows * population->history.words) *
-                        precision_bytes(schedule->experiment->precision);
+                     halo_values(population, schedule->shape.slabs) * precision_bytes(schedule->experiment->precision)};
     size_t bytes = MAX(bytes_of(halos, slab.edge, SIDES), bytes_of(halos, slab.halo, SIDES));
     halos->message = device_buffer(schedule->device, bytes);
     halos->bytes = arena_alloc(schedule->arena, bytes, 1);
@@ -52,8 +49,7 @@ static void move_cells(Halos *halos, Buffer *state, bool inward, int64_t step, i
         VALUE_ARGUMENT(uint32_t, sides[BELOW].count),
         VALUE_ARGUMENT(uint32_t, sides[ABOVE].first - halos->slab.held.first),
         VALUE_ARGUMENT(uint32_t, cells),
-        VALUE_ARGUMENT(int64_t, step - halos->rows),
-        VALUE_ARGUMENT(int32_t, halos->rows),
+        VALUE_ARGUMENT(int64_t, step),
     };
     device_run(schedule->device, halos->kernel, (size_t)cells, arguments, COUNT_OF(arguments));
 }

@@ -22,9 +22,10 @@ typedef struct {
     double gap_seconds;   // that the device idles between two
     double per_cycle;     // of a compute unit
     double byte_cost;
-    double tile_cost;       // for each cell of a tile, in each launch
-    double pass_cost;       // for each cell, in each launch without tiles
-    double renewal_seconds; // of a slab's halos
+    double tile_cost;         // for each cell of a tile, in each launch
+    double pass_cost;         // for each cell, in each launch without tiles
+    double renewal_seconds;   // of a slab's halos
+    double halo_byte_seconds; // on its way through the host
 } Rates;
 
 typedef struct {
@@ -224,8 +225,8 @@ static Search search_tilings(const Plan *plan, const DeviceInfo *device, double 
         .population = population,
         .grid = slab_grid(population, slabs),
         .device = device,
-        .rates = device->is_gpu ? (Rates){6e-6, 2.5e-6, 512 / value_bytes, 8, 50, 40, 6e-5}
-                                : (Rates){0, 5e-5, 1.5 * width, 3, 40, 100, 3e-4},
+        .rates = device->is_gpu ? (Rates){6e-6, 2.5e-6, 512 / value_bytes, 8, 50, 40, 6e-5, 2e-10}
+                                : (Rates){0, 5e-5, 1.5 * width, 3, 40, 100, 3e-4, 5e-10},
         .width = width,
         .copies = slabs.count ? 1 : (double)population->elements / (double)population->population->count,
         .cost = cost,
@@ -246,15 +247,19 @@ static Search search_tilings(const Plan *plan, const DeviceInfo *device, double 
 // launches.
 static int choose_slab_steps(const Plan *plan, const DeviceInfo *device, double cost, KernelShape shape)
 {
+    const PopulationPlan *population = &plan->populations.items[0];
     int64_t pause = steps_between_pauses(plan);
     int best = 1;
     double best_seconds = INFINITY;
     for (int64_t most = 1; most <= MAX_SLAB_STEPS; most += 1 + most / 3) {
         shape.slabs.steps = (int)(most < pause ? in_equal_parts(pause, most) : most / pause * pause);
-        if (!slabs_fit(&plan->populations.items[0], shape.slabs))
+        if (!slabs_fit(population, shape.slabs))
             break;
         Search search = search_tilings(plan, device, cost, shape.width, shape.slabs);
-        double seconds = search.best_seconds + search.rates.renewal_seconds / shape.slabs.steps;
+        double bytes = SIDES * (double)(halo_of(population, shape.slabs.steps) * layer_cells(&search.grid)) *
+                       (double)halo_values(population, shape.slabs) * search.value_bytes;
+        double seconds = search.best_seconds +
+                         (search.rates.renewal_seconds + bytes * search.rates.halo_byte_seconds) / shape.slabs.steps;
         if (seconds > 2 * best_seconds)
             break;
         best = seconds < best_seconds ? shape.slabs.steps : best;
