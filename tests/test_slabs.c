@@ -72,14 +72,14 @@ static void all_ranks_agree_on_the_first_failure(void **state)
     check_contains(outcome.messages, "state 'w' of element 127 (x = 127.5) is not finite at t = 0.8;");
 }
 
-static void a_copy_that_fails_with_no_events_leaves_the_others_whole(void **state)
+static void a_copy_that_fails_with_no_events_ends_them_all(void **state)
 {
     const char *settings = "equations = \"param k = 0; state V = self.x; V' = if(t > k, log(-V), 0)\"; dt = 0.1;"
                            "sweep = { k = [0.35, 9]; }; grid = { size = [70]; spacing = 1; diffusion = { V = 1; }; };"
                            "duration = 1; record = { elements = [0, 139]; };";
-    Outcome outcome = run_broken(settings, (Breaking){.ranks = 2});
+    Outcome outcome = check_divided(settings, 2, 0, (Tuning){0});
     check_contains(outcome.messages, "is not finite at t = 0.5;");
-    assert_true(isnan(cell(&outcome.traces, 5, "V[0]")) && isfinite(cell(&outcome.traces, 10, "V[139]")));
+    assert_int_equal(outcome.traces.rows, 5);
 }
 
 static void check_slabs(const PopulationPlan *population, Slabs slabs)
@@ -132,7 +132,7 @@ int main(void)
         cmocka_unit_test(delays_stages_and_derivatives_cross_the_cuts),
         cmocka_unit_test(a_halo_of_one_layer_needs_only_what_diffuses),
         cmocka_unit_test(all_ranks_agree_on_the_first_failure),
-        cmocka_unit_test(a_copy_that_fails_with_no_events_leaves_the_others_whole),
+        cmocka_unit_test(a_copy_that_fails_with_no_events_ends_them_all),
         cmocka_unit_test(slabs_cover_any_grid_and_match_their_neighbours),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
