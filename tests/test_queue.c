@@ -6,6 +6,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -57,12 +58,38 @@ static void a_slow_device_gets_nothing_that_would_hold_up_the_end(void **state)
     check_near(shared_seconds((Paces){paces, 2}, 10000, 1), pace_seconds(paces[0], 10000), 1e-6, "the time");
 }
 
+static void *sum_among_the_even(void *team)
+{
+    bool stays = team_rank(team) % 2 == 0;
+    team_narrow(team, stays);
+    intptr_t sum = stays ? team_sum(team, 10 * team_rank(team) + team_first_rank(team, team_rank(team))) : 0;
+    team_leave(team, &(Diagnostics){.messages.chars = ""});
+    team_see_off(team);
+    team_free(team);
+    return (void *)sum; // NOLINT(performance-no-int-to-ptr)
+}
+
+static void a_narrowed_team_is_numbered_anew(void **state)
+{
+    enum { SIZE = 5 };
+    Team **teams = teams_of_threads(&arena, SIZE);
+    pthread_t threads[SIZE];
+    for (int i = 0; i < SIZE; i++)
+        pthread_create(&threads[i], NULL, sum_among_the_even, teams[i]);
+    for (int i = 0; i < SIZE; i++) {
+        void *sum = NULL;
+        pthread_join(threads[i], &sum);
+        assert_int_equal((intptr_t)sum, i % 2 ? 0 : 10 * (0 + 1 + 2) + 0 + 2 + 4);
+    }
+}
+
 int main(void)
 {
     setenv("POCL_DEVICES", "pthread pthread", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_failing_device_hands_its_piece_back),
         cmocka_unit_test(shares_follow_the_paces),
+        cmocka_unit_test(a_narrowed_team_is_numbered_anew),
         cmocka_unit_test(a_slow_device_gets_nothing_that_would_hold_up_the_end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

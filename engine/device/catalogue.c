@@ -1,7 +1,9 @@
 #include "device/catalogue.h"
 
+#include "base/map.h"
 #include "device/opencl.h"
 
+#include <CL/cl_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -30,6 +32,13 @@ static const char *platform_text(Arena *arena, cl_platform_id platform, cl_platf
     return text;
 }
 
+static uint64_t identity_of(cl_device_id id)
+{
+    uint64_t uuid[CL_UUID_SIZE_KHR / sizeof(uint64_t)] = {0};
+    device_info(id, CL_DEVICE_UUID_KHR, uuid, sizeof uuid);
+    return uuid[0] || uuid[1] ? hash_bytes(uuid, sizeof uuid) : 0;
+}
+
 static DeviceInfo describe(Arena *arena, cl_platform_id platform, cl_device_id id)
 {
     const char *platform_name = platform_text(arena, platform, CL_PLATFORM_NAME);
@@ -40,6 +49,7 @@ static DeviceInfo describe(Arena *arena, cl_platform_id platform, cl_device_id i
         .driver = arena_printf(arena, "%s; %s; %s", device_text(arena, id, CL_DRIVER_VERSION),
                                device_text(arena, id, CL_DEVICE_VERSION),
                                platform_text(arena, platform, CL_PLATFORM_VERSION)),
+        .identity = identity_of(id),
         .is_gpu =
             (DEVICE_VALUE(cl_device_type, id, CL_DEVICE_TYPE) & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR)) != 0,
         .has_double = DEVICE_VALUE(cl_device_fp_config, id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,

@@ -9,6 +9,7 @@ typedef struct {
     const char *name;
     const char *platform;
     const char *driver; // with the platform, everything that a compiled program depends on
+    uint64_t identity;  // the same in every process on a machine; 0 where the driver gives none
     bool is_gpu;
     bool has_double;
     bool divides_exactly; // if asked to

@@ -81,7 +81,8 @@ static Order watch(void *context, double done)
 static void credit(const Course *course, double done)
 {
     for (int rank = 0; course->members && rank < team_size(course->driver->team); rank++)
-        ledger_credit(course->ledger, course->piece, course->members[rank].device, rank,
+        ledger_credit(course->ledger, course->piece, course->members[rank].device,
+                      team_first_rank(course->driver->team, rank),
                       course->driver->team ? &course->members[rank].share : NULL, done);
 }
 

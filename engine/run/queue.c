@@ -123,7 +123,7 @@ static void read_letter(Queue *queue, Hand *hand, Letter letter)
     case LETTER_HELLO:
         hand->hello = *(Hello *)letter.bytes;
         hand->pace = hand->hello.pace;
-        hand->state = hand->hello.is_spare ? GONE : CLOSED;
+        hand->state = CLOSED;
         queue->best_grade = MAX(queue->best_grade, hand->hello.grade);
         break;
     case LETTER_READY:

@@ -6,9 +6,12 @@
 #include "run/spectrum.h"
 #include "run/worker.h"
 
+#include <limits.h>
 #include <locale.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 typedef enum { SPREAD_NONE, SPREAD_QUEUE, SPREAD_TEAM } Spread;
 
@@ -29,28 +32,43 @@ static Part all_elements(const Plan *plan)
     return (Part){plan->populations.items, 0, plan->populations.items[0].elements};
 }
 
-// The ranks on a machine take its devices in turn.
-static bool choose_devices(Driver *driver, Team *ranks, DeviceList *devices, bool *is_spare)
-{
-    *devices = devices_for(driver->arena, driver->plan->experiment, ranks != NULL, driver->diagnostics);
-    if (!devices->count)
-        return false;
-    size_t turn = (size_t)team_local_rank(ranks);
-    driver->info = &devices->items[turn % devices->count];
-    *is_spare = driver->info->is_gpu && turn >= devices->count;
-    if (ranks)
-        *devices = (DeviceList){devices->items + turn % devices->count, 1};
-    driver->tuning.sharers = ranks ? team_size(ranks) : (int)devices->count;
-    return true;
-}
-
 static bool ranks_agree(const Driver *driver, Team *ranks)
 {
-    int64_t run = ranks ? (int64_t)run_fingerprint(driver->plan) : 0;
+    int64_t run = (int64_t)run_fingerprint(driver->plan);
     bool agree = team_least(ranks, run) == team_most(ranks, run);
     return team_ok(ranks) &&
            (agree || report_error(driver->diagnostics, NOWHERE,
                                   "the ranks have read different settings or files; give every machine the same"));
+}
+
+// Two processes only take turns at one GPU, and slowly, so the lowest of the ranks that share it does their work.
+static bool is_spare(const DeviceInfo *device, Team *ranks)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, HOST_NAME_MAX);
+    uint64_t own = device->is_gpu && device->identity ? device->identity ^ hash_bytes(host, sizeof host) : 0;
+    Letter all = team_gather(ranks, &own, sizeof own, true);
+    bool shares = false;
+    for (int rank = 0; own && all.size && rank < team_rank(ranks); rank++)
+        shares |= ((const uint64_t *)all.bytes)[rank] == own;
+    free(all.bytes);
+    return shares;
+}
+
+// Those of this process, or none if it has nothing to do. The ranks on a machine take its devices in turn.
+static DeviceList own_devices(Driver *driver, Team *ranks)
+{
+    DeviceList devices = devices_for(driver->arena, driver->plan->experiment, ranks != NULL, driver->diagnostics);
+    if (devices.count && ranks) {
+        devices = (DeviceList){devices.items + (size_t)team_local_rank(ranks) % devices.count, 1};
+        bool stays = ranks_agree(driver, ranks) && !is_spare(devices.items, ranks);
+        if (team_ok(ranks) && !driver->diagnostics->mistakes)
+            team_narrow(ranks, stays);
+        devices.count = stays && team_ok(ranks);
+    }
+    driver->info = devices.items;
+    driver->tuning.sharers = ranks ? team_size(ranks) : (int)devices.count;
+    return devices;
 }
 
 // Under error control, peak frequencies are sampled by the steps of all elements, which must then run together.
@@ -58,7 +76,7 @@ static Spread choose_spread(const Driver *driver, Team *ranks)
 {
     const Plan *plan = driver->plan;
     int64_t units = all_elements(plan).count / part_unit(plan);
-    if (ranks && plan->experiment->populations.items[0].is_coupled &&
+    if (team_size(ranks) > 1 && plan->experiment->populations.items[0].is_coupled &&
         team_most(ranks, 2 * units <= team_size(ranks) || !unit_fits(plan, driver->info)))
         return SPREAD_TEAM;
     return driver->tuning.sharers > 1 && units > 1 && !(controls_error(plan->experiment) && has_peaks(plan))
@@ -69,9 +87,10 @@ static Spread choose_spread(const Driver *driver, Team *ranks)
 // Whether this rank is in it. A small grid has no use for many.
 static bool join_team(Driver *driver, Team *ranks)
 {
-    team_narrow(ranks, useful_ranks(driver->plan, team_size(ranks)));
+    bool stays = team_rank(ranks) < useful_ranks(driver->plan, team_size(ranks));
+    team_narrow(ranks, stays);
     driver->team = team_size(ranks) > 1 ? ranks : NULL;
-    return team_rank(ranks) < team_size(ranks);
+    return stays;
 }
 
 static void *serve_in_thread(void *context)
@@ -86,7 +105,7 @@ static void *serve_in_thread(void *context)
 
 static void start_thread(Thread *thread, const Driver *driver, const DeviceInfo *device, Team *team)
 {
-    *thread = (Thread){.team = team, .hello = hello_of(driver->plan, device, false), .locale = uselocale(NULL)};
+    *thread = (Thread){.team = team, .hello = hello_of(driver->plan, device), .locale = uselocale(NULL)};
     thread->diagnostics = diagnostics_new(&thread->arena);
     thread->driver = (Driver){&thread->arena, &thread->diagnostics, driver->plan, driver->tuning, device};
     thread->is_started = pthread_create(&thread->thread, NULL, serve_in_thread, thread) == 0;
@@ -119,7 +138,7 @@ static bool run_workers(Ledger *ledger, Team *ranks, DeviceList devices)
         PUSH(arena, workers, (Address){teams[0], (int)i + 1, 0});
     }
     for (int rank = 1; rank < team_size(ranks); rank++)
-        PUSH(arena, workers, (Address){ranks, rank, rank});
+        PUSH(arena, workers, (Address){ranks, rank, team_first_rank(ranks, rank)});
     bool ran = run_queue(ledger, workers, ranks != NULL);
     team_leave(teams[0], ledger->driver->diagnostics);
     for (size_t i = 0; i < devices.count; i++) {
@@ -136,9 +155,8 @@ static bool run_workers(Ledger *ledger, Team *ranks, DeviceList devices)
 
 bool run_spread(Driver *driver, Team *ranks, Listener listener, Checkpoints *checkpoints)
 {
-    DeviceList devices;
-    bool is_spare = false;
-    if (!choose_devices(driver, ranks, &devices, &is_spare) || !ranks_agree(driver, ranks))
+    DeviceList devices = own_devices(driver, ranks);
+    if (!devices.count)
         return false;
     Spread spread = choose_spread(driver, ranks);
     if (spread == SPREAD_TEAM)
@@ -164,14 +182,12 @@ static bool leave_to_rank_0(void *context, const Batch *batch)
 
 void serve_ranks(Driver *driver, Team *ranks, Listener listener)
 {
-    DeviceList devices;
-    bool is_spare = false;
-    if (!choose_devices(driver, ranks, &devices, &is_spare) || !ranks_agree(driver, ranks))
+    if (!own_devices(driver, ranks).count)
         return;
     Spread spread = choose_spread(driver, ranks);
     listener.take_batch = leave_to_rank_0;
     if (spread == SPREAD_QUEUE)
-        serve_queue(driver, ranks, listener, hello_of(driver->plan, driver->info, is_spare), false);
+        serve_queue(driver, ranks, listener, hello_of(driver->plan, driver->info), false);
     else if (spread == SPREAD_TEAM && join_team(driver, ranks) && driver_open(driver))
         driver_run(driver, listener);
 }
@@ -180,18 +196,17 @@ void part_ranks(Team *ranks, bool is_done, Arena *arena, Diagnostics *diagnostic
 {
     team_leave(ranks, diagnostics);
     team_see_off(ranks);
-    for (int rank = 1; team_rank(ranks) == 0 && !is_done && !diagnostics->mistakes && !diagnostics->failures; rank++) {
-        if (rank == team_whole_size(ranks)) {
-            report_failure(diagnostics, NOWHERE, "a rank has no memory for its messages");
-            break;
-        }
-        Diagnostics said = team_farewell(ranks, rank, arena);
-        if (said.mistakes || said.failures) {
-            text_printf(&diagnostics->messages, "simrun: rank %d has failed:\n", rank);
-            diagnostics_adopt(diagnostics, &said);
-        }
-    }
+    Diagnostics said;
+    int rank = team_first_failure(ranks, arena, &said);
+    team_free(ranks);
     if (team_rank(ranks) > 0)
         *diagnostics = diagnostics_new(arena);
-    team_free(ranks);
+    if (team_rank(ranks) > 0 || is_done || diagnostics->mistakes || diagnostics->failures)
+        return;
+    if (rank < 0) {
+        report_failure(diagnostics, NOWHERE, "a rank has no memory for its messages");
+        return;
+    }
+    text_printf(&diagnostics->messages, "simrun: rank %d has failed:\n", rank);
+    diagnostics_adopt(diagnostics, &said);
 }

@@ -26,8 +26,10 @@ typedef STAILQ_HEAD(, Envelope) Tray;
 
 struct Team {
     Transport transport;
+    int rank;
     int size;
-    Tray *trays;       // by sender
+    int *members;      // their ranks in the transport
+    Tray *trays;       // by that
     Letter *farewells; // likewise
     bool broken;
 };
@@ -65,10 +67,16 @@ static Letter take_from(Tray *tray, int *from)
 Team *team_new(Arena *arena, Transport transport)
 {
     Team *team = NEW(arena, Team);
-    *team = (Team){transport, transport.size, NEW_ARRAY(arena, Tray, (size_t)transport.size),
+    *team = (Team){transport,
+                   transport.rank,
+                   transport.size,
+                   NEW_ARRAY(arena, int, (size_t)transport.size),
+                   NEW_ARRAY(arena, Tray, (size_t)transport.size),
                    NEW_ARRAY(arena, Letter, (size_t)transport.size)};
-    for (int i = 0; i < transport.size; i++)
+    for (int i = 0; i < transport.size; i++) {
+        team->members[i] = i;
         STAILQ_INIT(&team->trays[i]);
+    }
     return team;
 }
 
@@ -112,14 +120,22 @@ Team **teams_of_threads(Arena *arena, int size)
     return teams;
 }
 
-void team_narrow(Team *team, int size)
+void team_narrow(Team *team, bool stays)
 {
-    team->size = MIN(size, team->size);
+    Letter all = team_gather(team, &stays, sizeof stays, true);
+    int size = 0;
+    for (size_t member = 0; member < all.size; member++) {
+        team->rank = team->members[member] == team->transport.rank && stays ? size : team->rank;
+        if (((const bool *)all.bytes)[member])
+            team->members[size++] = team->members[member];
+    }
+    team->size = all.size ? size : team->size;
+    free(all.bytes);
 }
 
 int team_rank(const Team *team)
 {
-    return team ? team->transport.rank : 0;
+    return team ? team->rank : 0;
 }
 
 int team_size(const Team *team)
@@ -127,9 +143,9 @@ int team_size(const Team *team)
     return team ? team->size : 1;
 }
 
-int team_whole_size(const Team *team)
+int team_first_rank(const Team *team, int member)
 {
-    return team->transport.size;
+    return team ? team->members[member] : 0;
 }
 
 int team_local_rank(const Team *team)
@@ -146,10 +162,10 @@ void team_send(Team *team, int to, Letter letter)
 {
     if (!letter.bytes)
         team->broken = true;
-    else if (to == team_rank(team))
-        team->broken |= !put_in(&team->trays[to], letter, to);
+    else if (to == team->rank)
+        team->broken |= !put_in(&team->trays[team->members[to]], letter, to);
     else
-        team->transport.send(team->transport.context, to, letter.kind, letter.bytes, letter.size);
+        team->transport.send(team->transport.context, team->members[to], letter.kind, letter.bytes, letter.size);
 }
 
 Letter letter_of(const void *bytes, size_t size, int kind)
@@ -178,16 +194,22 @@ static void sort_letters(Team *team)
     }
 }
 
+static Letter poll_rank(Team *team, int rank)
+{
+    if (STAILQ_EMPTY(&team->trays[rank]))
+        sort_letters(team);
+    return take_from(&team->trays[rank], &rank);
+}
+
 Letter team_poll(Team *team, int from)
 {
-    if (STAILQ_EMPTY(&team->trays[from]))
-        sort_letters(team);
-    return take_from(&team->trays[from], &from);
+    return poll_rank(team, team->members[from]);
 }
 
 bool team_has_left(Team *team, int member)
 {
-    return team->farewells[member].bytes && STAILQ_EMPTY(&team->trays[member]);
+    int rank = team->members[member];
+    return team->farewells[rank].bytes && STAILQ_EMPTY(&team->trays[rank]);
 }
 
 static void nap(double since)
@@ -297,29 +319,45 @@ void team_leave(Team *team, const Diagnostics *own)
 {
     size_t size = sizeof(Farewell) + own->messages.length + 1;
     for (int to = 0; to < team->transport.size; to++) {
-        Farewell *farewell = to == team_rank(team) ? NULL : malloc(size);
+        Farewell *farewell = to == team->transport.rank ? NULL : malloc(size);
         if (!farewell)
             continue;
         *farewell = (Farewell){own->mistakes, own->failures};
         memcpy(farewell->messages, own->messages.chars, own->messages.length + 1);
-        team_send(team, to, (Letter){farewell, size, FAREWELL});
+        team->transport.send(team->transport.context, to, FAREWELL, farewell, size);
     }
+}
+
+static Diagnostics said_in(const Farewell *farewell, Arena *arena)
+{
+    Diagnostics said = {text_new(arena), farewell->mistakes, farewell->failures};
+    text_add(&said.messages, farewell->messages);
+    return said;
 }
 
 Diagnostics team_farewell(Team *team, int member, Arena *arena)
 {
-    const Farewell *farewell = team->farewells[member].bytes;
-    Diagnostics said = {text_new(arena), farewell->mistakes, farewell->failures};
-    text_add(&said.messages, farewell->messages);
-    return said;
+    return said_in(team->farewells[team->members[member]].bytes, arena);
+}
+
+int team_first_failure(Team *team, Arena *arena, Diagnostics *said)
+{
+    for (int rank = 0; rank < team->transport.size; rank++) {
+        const Farewell *farewell = team->farewells[rank].bytes;
+        if (farewell && (farewell->mistakes || farewell->failures)) {
+            *said = said_in(farewell, arena);
+            return rank;
+        }
+    }
+    return -1;
 }
 
 void team_see_off(Team *team)
 {
     double start = seconds_now();
     for (int from = 0; from < team->transport.size;) {
-        Letter letter = team_poll(team, from);
-        if (!letter.bytes && (from == team_rank(team) || team_has_left(team, from)))
+        Letter letter = poll_rank(team, from);
+        if (!letter.bytes && (from == team->transport.rank || team->farewells[from].bytes))
             from++;
         else if (!letter.bytes)
             nap(start);

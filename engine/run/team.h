@@ -30,13 +30,13 @@ Letter letter_of(const void *bytes, size_t size, int kind);
 Team *team_new(Arena *arena, Transport transport);
 // A member for each of so many threads of this process.
 Team **teams_of_threads(Arena *arena, int size);
-// Leaves the ranks from this one on out of all but `team_leave`.
-void team_narrow(Team *team, int size);
+// Every member calls it. Those that stay are numbered anew, and the others have only to leave.
+void team_narrow(Team *team, bool stays);
 
 int team_rank(const Team *team);
 int team_size(const Team *team);
-// Before any narrowing.
-int team_whole_size(const Team *team);
+// A member's rank before any narrowing.
+int team_first_rank(const Team *team, int member);
 int team_local_rank(const Team *team);
 bool team_ok(const Team *team);
 
@@ -64,6 +64,8 @@ void team_join(Team *team, const void *own, size_t lines, size_t line_bytes, voi
 void team_leave(Team *team, const Diagnostics *own);
 // Those of a member that has left.
 Diagnostics team_farewell(Team *team, int member, Arena *arena);
+// Once all have left, by rank before any narrowing: the first that had failed, or -1.
+int team_first_failure(Team *team, Arena *arena, Diagnostics *said);
 // Waits until all the others have left, and frees their letters.
 void team_see_off(Team *team);
 // After that.

@@ -125,9 +125,9 @@ void serve_queue(Driver *driver, Team *team, Listener listener, Hello hello, boo
     }
 }
 
-Hello hello_of(const Plan *plan, const DeviceInfo *device, bool is_spare)
+Hello hello_of(const Plan *plan, const DeviceInfo *device)
 {
-    Hello hello = {.pace = guess_pace(plan, device), device->is_gpu ? 2 - device->shares_host_memory : 0, is_spare};
+    Hello hello = {.pace = guess_pace(plan, device), device->is_gpu ? 2 - device->shares_host_memory : 0};
     snprintf(hello.name, sizeof hello.name, "%s", device->name);
     return hello;
 }

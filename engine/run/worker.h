@@ -24,8 +24,7 @@ typedef enum {
 typedef struct {
     char name[DEVICE_NAME_CHARS];
     Pace pace;
-    int grade;     // a card of its own, a built-in GPU or a CPU: 2, 1 or 0
-    bool is_spare; // a lower rank has the same GPU, and two would only take turns at it
+    int grade; // a card of its own, a built-in GPU or a CPU: 2, 1 or 0
 } Hello;
 
 typedef struct {
@@ -38,4 +37,4 @@ typedef struct {
 // Until rank 0 leaves or the device fails. The driver has its device chosen, and is left open. With `replans` it
 // makes a plan of its own, which threads must.
 void serve_queue(Driver *driver, Team *team, Listener listener, Hello hello, bool replans);
-Hello hello_of(const Plan *plan, const DeviceInfo *device, bool is_spare);
+Hello hello_of(const Plan *plan, const DeviceInfo *device);
