@@ -73,6 +73,20 @@ static inline void set_column_value(const Column *column, int64_t row, size_t po
         ((double *)column->values)[at] = value;
 }
 
+// Rounded up, so that every column starts on a whole word.
+static inline size_t column_bytes(const Column *column, int64_t rows)
+{
+    return ((size_t)rows * column->width * precision_bytes(column->precision) + 7) / 8 * 8;
+}
+
+static inline size_t batch_bytes(const Batch *batch, int64_t rows)
+{
+    size_t bytes = 0;
+    FOR_EACH(column, batch->columns)
+        bytes += column_bytes(column, rows);
+    return bytes;
+}
+
 static inline const char *table_name(TableKind table)
 {
     static const char *const names[TABLE_KINDS] = {"traces",  "events", "measures", "spectrum", "frames",

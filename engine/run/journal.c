@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 struct Journal {
-    Arena *arena;
     char *path;
     bool has_name;
     FILE *file;
@@ -21,7 +20,7 @@ struct Journal {
 Journal *journal_new(Arena *arena, const char *folder, const char *name)
 {
     Journal *journal = NEW(arena, Journal);
-    *journal = (Journal){arena, arena_printf(arena, "%s/%s", folder, name ? name : "journal-XXXXXX"), name != NULL};
+    *journal = (Journal){arena_printf(arena, "%s/%s", folder, name ? name : "journal-XXXXXX"), name != NULL};
     return journal;
 }
 
@@ -98,17 +97,17 @@ bool journal_adopt(Journal *journal, const char *path, EntryList entries)
     return false;
 }
 
-Entry *journal_add(Journal *journal, const Batch *batch, int64_t first)
+bool journal_add(Journal *journal, const Batch *batch, Entry *entry)
 {
     if (!journal->file && !make_file(journal))
-        return NULL;
+        return false;
     off_t offset = ftello(journal->file);
+    // Room that is taken at once fills several times faster.
+    fallocate(journal->descriptor, FALLOC_FL_KEEP_SIZE, offset, (off_t)batch_bytes(batch, batch->rows));
     pack_batch(journal->file, batch);
-    if (fflush(journal->file) != 0 || ferror(journal->file))
-        return NULL;
-    Entry *entry = NEW(journal->arena, Entry);
-    *entry = (Entry){offset, ftello(journal->file) - offset, first};
-    return entry;
+    entry->offset = offset;
+    entry->size = ftello(journal->file) - offset;
+    return fflush(journal->file) == 0 && !ferror(journal->file);
 }
 
 bool journal_secure(const Journal *journal, EntryList entries)

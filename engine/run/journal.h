@@ -20,7 +20,8 @@ Journal *journal_new(Arena *arena, const char *folder, const char *name);
 void journal_free(Journal *journal);
 // Goes on with an earlier file, if it holds these entries unharmed.
 bool journal_adopt(Journal *journal, const char *path, EntryList entries);
-Entry *journal_add(Journal *journal, const Batch *batch, int64_t first);
+// It touches no arena, so any thread may call it.
+bool journal_add(Journal *journal, const Batch *batch, Entry *entry);
 // Gives entries their checksums, and has the disk keep them. Another thread may add more meanwhile.
 bool journal_secure(const Journal *journal, EntryList entries);
 

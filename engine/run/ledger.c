@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -102,24 +103,47 @@ static bool cannot_keep(const Ledger *ledger)
         strerror(errno));
 }
 
+typedef struct {
+    Journal *journal;
+    const Batch *batch;
+    Entry *entry;
+    int error;
+} Addition;
+
+static void *add_to_journal(void *context)
+{
+    Addition *addition = context;
+    addition->error = journal_add(addition->journal, addition->batch, addition->entry) ? 0 : errno ? errno : EIO;
+    return NULL;
+}
+
+static bool forward(Ledger *ledger, const Batch *batch)
+{
+    checkpoints_wait(ledger->checkpoints); // not every HDF5 is safe for threads
+    ledger->forwarded_events += batch->table == TABLE_EVENTS ? batch->rows : 0;
+    if (batch->table == TABLE_FAILURES)
+        report_failures(ledger->driver, batch);
+    return batch->table == TABLE_FAILURES || ledger->listener.take_batch(ledger->listener.batch_context, batch);
+}
+
+// A batch that goes both ways goes to the journal on another core.
 bool ledger_record(Ledger *ledger, Piece *piece, const Batch *batch, bool is_last)
 {
-    Listener listener = ledger->listener;
-    if (ledger->forwards)
-        checkpoints_wait(ledger->checkpoints); // not every HDF5 is safe for threads
-    if (ledger->forwards && batch->table == TABLE_FAILURES)
-        report_failures(ledger->driver, batch);
-    else if (ledger->forwards && !listener.take_batch(listener.batch_context, batch))
-        return false;
-    ledger->forwarded_events += ledger->forwards && batch->table == TABLE_EVENTS ? batch->rows : 0;
     if (ledger->forwards && (is_last || !ledger->checkpoints))
-        return true;
-    Entry *entry = journal_add(ledger->journal, batch, piece->snapshot->place.first);
-    if (!entry)
-        return cannot_keep(ledger);
-    PUSH(ledger->driver->arena, piece->unsure, entry);
-    ledger->forwarded_bytes += ledger->forwards ? entry->size : 0;
-    return true;
+        return forward(ledger, batch);
+    Addition addition = {ledger->journal, batch, NEW(ledger->driver->arena, Entry)};
+    addition.entry->first = piece->snapshot->place.first;
+    pthread_t thread;
+    bool has_thread = ledger->forwards && pthread_create(&thread, NULL, add_to_journal, &addition) == 0;
+    bool taken = !ledger->forwards || forward(ledger, batch);
+    if (has_thread)
+        pthread_join(thread, NULL);
+    else
+        add_to_journal(&addition);
+    PUSH(ledger->driver->arena, piece->unsure, addition.entry);
+    ledger->forwarded_bytes += ledger->forwards ? addition.entry->size : 0;
+    errno = addition.error;
+    return taken && (!addition.error || cannot_keep(ledger));
 }
 
 static void make_sure(Ledger *ledger, Piece *piece)

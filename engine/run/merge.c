@@ -125,20 +125,6 @@ static void paint(const Merger *merger, const Batch *batch)
     }
 }
 
-// Rounded up, so that every column starts on a whole word.
-static size_t column_bytes(const Column *column, int64_t rows)
-{
-    return ((size_t)rows * column->width * precision_bytes(column->precision) + 7) / 8 * 8;
-}
-
-static size_t batch_bytes(const Batch *batch, int64_t rows)
-{
-    size_t bytes = 0;
-    FOR_EACH(column, batch->columns)
-        bytes += column_bytes(column, rows);
-    return bytes;
-}
-
 typedef void RowFiller(Merger *merger);
 
 // A value that no part has is an empty cell.
