@@ -1,36 +1,14 @@
 #include "output/checkpoint_file.h"
 
-#include "base/map.h"
+#include "output/hdf5_basics.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <hdf5.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 enum { FORMAT_VERSION = 1, METADATA_BYTES = 1 << 14, NAME_CHARS = 256, WHOLE_FIELDS = 5, REAL_FIELDS = 2 };
-
-static bool write_numbers(hid_t owner, const char *name, hid_t type, hsize_t count, const void *values)
-{
-    hid_t space = count > 1 ? H5Screate_simple(1, &count, NULL) : H5Screate(H5S_SCALAR);
-    hid_t attribute = H5Acreate2(owner, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
-    bool written = H5Awrite(attribute, type, values) >= 0;
-    H5Aclose(attribute);
-    H5Sclose(space);
-    return written;
-}
-
-static bool read_numbers(hid_t owner, const char *name, hid_t type, hssize_t count, void *values)
-{
-    hid_t attribute = H5Aopen(owner, name, H5P_DEFAULT);
-    hid_t space = H5Aget_space(attribute);
-    bool read = H5Sget_simple_extent_npoints(space) == count && H5Aread(attribute, type, values) >= 0;
-    H5Sclose(space);
-    H5Aclose(attribute);
-    return read;
-}
 
 static bool write_array(hid_t group, const SavedArray *array)
 {
@@ -38,7 +16,7 @@ static bool write_array(hid_t group, const SavedArray *array)
     hid_t dataset = H5Dcreate2(group, array->name, H5T_NATIVE_UINT8, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     bool written =
         H5Dwrite(dataset, H5T_NATIVE_UINT8, H5S_ALL, H5S_ALL, H5P_DEFAULT, array->values) >= 0 &&
-        write_numbers(dataset, "unit_and_first", H5T_NATIVE_INT64, 2, (int64_t[]){array->unit, array->first});
+        write_attribute(dataset, "unit_and_first", H5T_NATIVE_INT64, 2, (int64_t[]){array->unit, array->first});
     H5Sclose(space);
     return H5Dclose(dataset) >= 0 && written;
 }
@@ -50,9 +28,9 @@ static bool write_snapshot(hid_t file, size_t number, const Snapshot *snapshot)
     SnapshotPlace place = snapshot->place;
     hid_t group = H5Gcreate2(file, name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     bool written =
-        write_numbers(group, "place", H5T_NATIVE_INT64, WHOLE_FIELDS,
-                      (int64_t[]){place.first, place.count, place.step, place.row, place.rows}) &&
-        write_numbers(group, "time_and_done", H5T_NATIVE_DOUBLE, REAL_FIELDS, (double[]){place.time, place.done});
+        write_attribute(group, "place", H5T_NATIVE_INT64, WHOLE_FIELDS,
+                        (int64_t[]){place.first, place.count, place.step, place.row, place.rows}) &&
+        write_attribute(group, "time_and_done", H5T_NATIVE_DOUBLE, REAL_FIELDS, (double[]){place.time, place.done});
     FOR_EACH(array, snapshot->arrays)
         written = written && write_array(group, array);
     H5Gclose(group);
@@ -72,34 +50,15 @@ static bool reserve(int descriptor, SnapshotList snapshots)
     return errno == 0;
 }
 
-static hid_t file_access(void)
-{
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_file_locking(access, false, true);
-    H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
-    return access;
-}
-
-static bool seal_of(int descriptor, size_t size, uint64_t *seal)
-{
-    void *bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, descriptor, 0);
-    if (bytes == MAP_FAILED)
-        return false;
-    *seal = hash_bytes(bytes, size);
-    return munmap(bytes, size) == 0;
-}
-
 // Making the file empties it, so the room is tried before and taken after.
 static bool write_hdf5(const char *path, int descriptor, uint64_t run, SnapshotList snapshots, haddr_t *end)
 {
     if (!reserve(descriptor, snapshots))
         return false;
-    hid_t access = file_access();
-    hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    H5Pclose(access);
+    hid_t file = create_hdf5(path);
     bool written = file >= 0 && reserve(descriptor, snapshots) &&
-                   write_numbers(file, "format_version", H5T_NATIVE_INT, 1, &(int){FORMAT_VERSION}) &&
-                   write_numbers(file, "checkpoint", H5T_NATIVE_UINT64, 1, &run);
+                   write_attribute(file, "format_version", H5T_NATIVE_INT, 1, &(int){FORMAT_VERSION}) &&
+                   write_attribute(file, "checkpoint", H5T_NATIVE_UINT64, 1, &run);
     for (size_t i = 0; i < snapshots.count; i++)
         written = written && write_snapshot(file, i, snapshots.items[i]);
     int error = errno ? errno : EIO;
@@ -115,15 +74,13 @@ bool write_checkpoint_file(const char *path, uint64_t run, SnapshotList snapshot
     if (descriptor < 0)
         return false;
     haddr_t end = 0;
-    uint64_t seal = 0;
     bool written = false;
     H5E_BEGIN_TRY
     {
         written = write_hdf5(path, descriptor, run, snapshots, &end);
     }
     H5E_END_TRY
-    written = written && ftruncate(descriptor, (off_t)end) == 0 && seal_of(descriptor, end, &seal) &&
-              pwrite(descriptor, &seal, sizeof seal, (off_t)end) == sizeof seal && fsync(descriptor) == 0;
+    written = written && ftruncate(descriptor, (off_t)end) == 0 && add_seal(descriptor) && fsync(descriptor) == 0;
     int error = errno;
     close(descriptor);
     errno = error;
@@ -138,7 +95,7 @@ static herr_t read_array(hid_t group, const char *name, const H5L_info_t *link, 
     hid_t dataset = H5Dopen2(group, name, H5P_DEFAULT);
     hid_t space = H5Dget_space(dataset);
     bool read = H5Sget_simple_extent_dims(space, size, NULL) == 3 &&
-                read_numbers(dataset, "unit_and_first", H5T_NATIVE_INT64, 2, numbers);
+                read_attribute(dataset, "unit_and_first", H5T_NATIVE_INT64, 2, numbers);
     void *values = read ? snapshot_add_array(snapshot, (SavedArray){name, (int64_t)size[0], (int64_t)size[1],
                                                                     (int64_t)size[2], numbers[0], numbers[1]})
                         : NULL;
@@ -155,8 +112,8 @@ static StateKind read_snapshots(Arena *arena, hid_t file, SnapshotList *snapshot
                       (group = H5Gopen2(file, arena_printf(arena, "%zu", snapshots->count), H5P_DEFAULT)) >= 0;) {
         int64_t whole[WHOLE_FIELDS] = {0};
         double real[REAL_FIELDS] = {0};
-        bool read = read_numbers(group, "place", H5T_NATIVE_INT64, WHOLE_FIELDS, whole) &&
-                    read_numbers(group, "time_and_done", H5T_NATIVE_DOUBLE, REAL_FIELDS, real);
+        bool read = read_attribute(group, "place", H5T_NATIVE_INT64, WHOLE_FIELDS, whole) &&
+                    read_attribute(group, "time_and_done", H5T_NATIVE_DOUBLE, REAL_FIELDS, real);
         Snapshot *snapshot =
             snapshot_new((SnapshotPlace){whole[0], whole[1], whole[2], whole[3], whole[4], real[0], real[1]});
         PUSH(arena, *snapshots, snapshot);
@@ -167,30 +124,16 @@ static StateKind read_snapshots(Arena *arena, hid_t file, SnapshotList *snapshot
     return kind;
 }
 
-static bool is_sealed(const char *path)
-{
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    uint64_t found = 0;
-    uint64_t seal = 0;
-    off_t end = lseek(descriptor, -(off_t)sizeof seal, SEEK_END);
-    bool sealed = end > 0 && read(descriptor, &found, sizeof found) == sizeof found &&
-                  seal_of(descriptor, (size_t)end, &seal) && found == seal;
-    close(descriptor);
-    return sealed;
-}
-
 static StateKind read_hdf5(Arena *arena, const char *path, uint64_t run, SnapshotList *snapshots)
 {
-    hid_t access = file_access();
-    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
-    H5Pclose(access);
+    hid_t file = open_hdf5(path);
     int version = 0;
     uint64_t its_run = 0;
     StateKind kind = STATE_DAMAGED;
     if (H5Aexists(file, "checkpoint") == 0)
         kind = STATE_FINAL;
-    else if (is_sealed(path) && read_numbers(file, "format_version", H5T_NATIVE_INT, 1, &version) &&
-             read_numbers(file, "checkpoint", H5T_NATIVE_UINT64, 1, &its_run))
+    else if (is_sealed(path) && read_attribute(file, "format_version", H5T_NATIVE_INT, 1, &version) &&
+             read_attribute(file, "checkpoint", H5T_NATIVE_UINT64, 1, &its_run))
         kind =
             version == FORMAT_VERSION && its_run == run ? read_snapshots(arena, file, snapshots) : STATE_OF_ANOTHER_RUN;
     H5Fclose(file);

@@ -1,10 +1,10 @@
 #include "output/hdf5.h"
 
 #include "base/text.h"
+#include "output/hdf5_basics.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <hdf5.h>
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -42,6 +42,7 @@ struct Hdf5File {
     off_t reserved;
     LIST(Group) groups;
     bool has_groups;
+    bool has_seal;
     bool failed;
     int error;
 };
@@ -65,13 +66,9 @@ static bool reserve(Hdf5File *file, double bytes)
     return !file->failed;
 }
 
-static void write_attribute(Hdf5File *file, hid_t owner, const char *name, hid_t type, const void *value, hsize_t count)
+static void add_attribute(Hdf5File *file, hid_t owner, const char *name, hid_t type, const void *values, hsize_t count)
 {
-    hid_t space = H5Screate_simple(count > 1, &count, NULL);
-    hid_t attribute = checked(file, H5Acreate2(owner, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
-    checked(file, H5Awrite(attribute, type, value));
-    H5Aclose(attribute);
-    H5Sclose(space);
+    checked(file, write_attribute(owner, name, type, count, values) ? 0 : -1);
 }
 
 static hid_t text_type(size_t bytes)
@@ -85,7 +82,7 @@ static hid_t text_type(size_t bytes)
 static void write_text_attribute(Hdf5File *file, hid_t owner, const char *name, const char *text)
 {
     hid_t type = text_type(H5T_VARIABLE);
-    write_attribute(file, owner, name, type, &text, 1);
+    add_attribute(file, owner, name, type, &text, 1);
     H5Tclose(type);
 }
 
@@ -95,14 +92,6 @@ static bool finish_call(const Hdf5File *file)
     return !file->failed;
 }
 
-// The same results must give the same bytes.
-static hid_t untimed(hid_t kind)
-{
-    hid_t properties = H5Pcreate(kind);
-    H5Pset_obj_track_times(properties, false);
-    return properties;
-}
-
 Hdf5File *hdf5_create(Arena *arena, const char *path, bool has_groups)
 {
     Hdf5File *file = NEW(arena, Hdf5File);
@@ -110,16 +99,10 @@ Hdf5File *hdf5_create(Arena *arena, const char *path, bool has_groups)
     file->has_groups = has_groups;
     H5E_BEGIN_TRY
     {
-        hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-        H5Pset_file_locking(access, false, true);
-        H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18); // the first with checksums on its metadata
-        hid_t creation = untimed(H5P_FILE_CREATE);
-        file->id = checked(file, H5Fcreate(path, H5F_ACC_TRUNC, creation, access));
-        H5Pclose(creation);
-        H5Pclose(access);
-        file->descriptor = (int)checked(file, file->failed ? -1 : open(path, O_WRONLY | O_CLOEXEC));
+        file->id = checked(file, create_hdf5(path));
+        file->descriptor = (int)checked(file, file->failed ? -1 : open(path, O_RDWR | O_CLOEXEC));
         if (reserve(file, METADATA_BYTES)) {
-            write_attribute(file, file->id, "format_version", H5T_NATIVE_INT, &(int){FORMAT_VERSION}, 1);
+            add_attribute(file, file->id, "format_version", H5T_NATIVE_INT, &(int){FORMAT_VERSION}, 1);
             write_text_attribute(file, file->id, "simrun_version", SIMRUN_VERSION);
         }
     }
@@ -195,7 +178,7 @@ static double room_for(const Dataset *dataset, size_t value_bytes)
 static void write_axes(Hdf5File *file, hid_t owner, const char *name, const double values[3])
 {
     hid_t type = H5Tarray_create2(H5T_NATIVE_DOUBLE, 1, &(hsize_t){3});
-    write_attribute(file, owner, name, type, (double[]){values[2], values[1], values[0]}, 1);
+    add_attribute(file, owner, name, type, (double[]){values[2], values[1], values[0]}, 1);
     H5Tclose(type);
 }
 
@@ -330,7 +313,7 @@ static void label(Hdf5File *file, const char *title, const char *name, hid_t typ
     {
         hid_t group = H5Gopen2(file->id, title, H5P_DEFAULT);
         if (group >= 0 && reserve(file, LABEL_BYTES))
-            write_attribute(file, group, name, type, value, count);
+            add_attribute(file, group, name, type, value, count);
         H5Gclose(group);
     }
     H5E_END_TRY
@@ -353,6 +336,12 @@ void hdf5_label_wholes(Hdf5File *file, const char *title, const char *name, cons
     label(file, title, name, H5T_NATIVE_INT64, wholes, count);
 }
 
+bool hdf5_close_sealed(Hdf5File *file)
+{
+    file->has_seal = true;
+    return hdf5_close(file);
+}
+
 bool hdf5_close(Hdf5File *file)
 {
     haddr_t end = 0;
@@ -368,6 +357,7 @@ bool hdf5_close(Hdf5File *file)
     H5E_END_TRY
     if (file->descriptor >= 0) {
         checked(file, ftruncate(file->descriptor, (off_t)end));
+        checked(file, !file->has_seal || file->failed || add_seal(file->descriptor) ? 0 : -1);
         checked(file, close(file->descriptor));
     }
     return finish_call(file);

@@ -14,3 +14,5 @@ void hdf5_label_text(Hdf5File *file, const char *title, const char *name, const 
 void hdf5_label_number(Hdf5File *file, const char *title, const char *name, double number);
 void hdf5_label_wholes(Hdf5File *file, const char *title, const char *name, const int64_t *wholes, size_t count);
 bool hdf5_close(Hdf5File *file);
+// With a hash behind it, by which damage shows.
+bool hdf5_close_sealed(Hdf5File *file);

@@ -1,38 +1,15 @@
 #include "output/state_file.h"
 
 #include "base/files.h"
-#include "base/map.h"
+#include "output/hdf5_basics.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <hdf5.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum { NEWEST_VERSION = 1 };
 
 static const char *const end_names[2] = {"from", "to"};
 static const char *const end_counts[2] = {"sources", "targets"};
-
-// A hash of the whole file goes behind it, where HDF5 does not look. That is quicker than HDF5's Fletcher-32, and
-// needs no chunks, whose order in the file would depend on how the rows came.
-static bool seal(const char *path)
-{
-    int descriptor = open(path, O_RDWR | O_CLOEXEC);
-    if (descriptor < 0)
-        return false;
-    size_t length = (size_t)lseek(descriptor, 0, SEEK_END);
-    void *bytes = mmap(NULL, length, PROT_READ, MAP_SHARED | MAP_POPULATE, descriptor, 0);
-    bool sealed = bytes != MAP_FAILED;
-    if (sealed) {
-        uint64_t hash = hash_bytes(bytes, length);
-        munmap(bytes, length);
-        errno = ENOSPC; // a short write sets none
-        sealed = write(descriptor, &hash, sizeof hash) == sizeof hash;
-    }
-    return close(descriptor) == 0 && sealed;
-}
 
 static void label_table(Hdf5File *file, const char *title, const SavedTable *table)
 {
@@ -46,7 +23,7 @@ static void label_table(Hdf5File *file, const char *title, const SavedTable *tab
     }
 }
 
-bool state_file_close(Arena *arena, Hdf5File *file, const char *path, const SavedState *outline)
+bool state_file_close(Arena *arena, Hdf5File *file, const SavedState *outline)
 {
     hdf5_label_number(file, "/", "time", outline->time);
     if (outline->time_unit)
@@ -55,7 +32,7 @@ bool state_file_close(Arena *arena, Hdf5File *file, const char *path, const Save
     hdf5_label_wholes(file, "/", "trials", &outline->trials, 1);
     FOR_EACH(table, outline->tables)
         label_table(file, table_title(arena, table->kind, table->subject), table);
-    return hdf5_close(file) && seal(path);
+    return hdf5_close_sealed(file);
 }
 
 typedef enum { SOUND, FOREIGN, DAMAGED, NEWER, UNFINISHED, TOO_LARGE } Verdict;
@@ -67,19 +44,9 @@ typedef struct {
     Verdict verdict;
 } Reading;
 
-static bool read_attribute(hid_t owner, const char *name, hid_t type, void *values, hssize_t count)
-{
-    hid_t attribute = H5Aopen(owner, name, H5P_DEFAULT);
-    hid_t space = H5Aget_space(attribute);
-    bool read = H5Sget_simple_extent_npoints(space) == count && H5Aread(attribute, type, values) >= 0;
-    H5Sclose(space);
-    H5Aclose(attribute);
-    return read;
-}
-
 static bool read_count(hid_t owner, const char *name, int64_t *count)
 {
-    return read_attribute(owner, name, H5T_NATIVE_INT64, count, 1) && *count > 0 && *count < MAX_EXACT_WHOLE;
+    return read_attribute(owner, name, H5T_NATIVE_INT64, 1, count) && *count > 0 && *count < MAX_EXACT_WHOLE;
 }
 
 // Or NULL.
@@ -89,7 +56,7 @@ static const char *read_label(Arena *arena, hid_t owner, const char *name)
     H5Tset_size(type, H5T_VARIABLE);
     H5Tset_cset(type, H5T_CSET_UTF8);
     char *text = NULL;
-    const char *copy = read_attribute(owner, name, type, &text, 1) && text ? arena_printf(arena, "%s", text) : NULL;
+    const char *copy = read_attribute(owner, name, type, 1, &text) && text ? arena_printf(arena, "%s", text) : NULL;
     H5free_memory(text);
     H5Tclose(type);
     return copy;
@@ -119,7 +86,7 @@ static bool read_sizes(Reading *reading, hid_t group)
 {
     SavedTable *table = &reading->table;
     if (table->kind == TABLE_STATE) {
-        read_attribute(group, "size", H5T_NATIVE_INT64, table->size, COUNT_OF(table->size));
+        read_attribute(group, "size", H5T_NATIVE_INT64, COUNT_OF(table->size), table->size);
         return read_count(group, "count", &table->count) &&
                !__builtin_mul_overflow(table->count, reading->state->points * reading->state->trials, &table->rows);
     }
@@ -149,15 +116,11 @@ static herr_t read_table(hid_t root, const char *title, const H5L_info_t *link, 
     return reading->verdict != SOUND;
 }
 
-// A program that edits the file through HDF5 drops the hash, and the file then ends where HDF5 says.
-static bool is_intact(hid_t file, const SavedState *state)
+// A program that edits the file through HDF5 drops the seal, and the file then ends where HDF5 says.
+static bool is_intact(hid_t file, const char *path, size_t length)
 {
     haddr_t end = 0;
-    uint64_t hash = 0;
-    if (H5Fget_eoa(file, &end) < 0 || state->length != end + sizeof hash)
-        return state->length == end;
-    memcpy(&hash, state->bytes + end, sizeof hash);
-    return hash == hash_bytes(state->bytes, end);
+    return H5Fget_eoa(file, &end) >= 0 && (length == end || is_sealed(path));
 }
 
 static Verdict read_contents(Reading *reading, hid_t file, const char *path)
@@ -174,8 +137,9 @@ static Verdict read_contents(Reading *reading, hid_t file, const char *path)
     state->bytes = read_large_file(reading->arena, path, &state->length);
     if (!state->bytes && errno == ENOMEM)
         return TOO_LARGE;
-    if (!state->bytes || !is_intact(file, state) || version < 1 || !read_count(file, "points", &state->points) ||
-        !read_count(file, "trials", &state->trials) || __builtin_mul_overflow(state->points, state->trials, &copies))
+    if (!state->bytes || !is_intact(file, path, state->length) || version < 1 ||
+        !read_count(file, "points", &state->points) || !read_count(file, "trials", &state->trials) ||
+        __builtin_mul_overflow(state->points, state->trials, &copies))
         return DAMAGED;
     return H5Literate(file, H5_INDEX_NAME, H5_ITER_INC, NULL, read_table, reading) < 0 ? DAMAGED : reading->verdict;
 }
@@ -192,12 +156,9 @@ const SavedState *state_file_read(Arena *arena, const char *path, Span named_at,
     Verdict verdict = FOREIGN;
     H5E_BEGIN_TRY
     {
-        hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-        H5Pset_file_locking(access, false, true);
-        hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
+        hid_t file = open_hdf5(path);
         verdict = file >= 0 ? read_contents(&reading, file, path) : H5Fis_hdf5(path) > 0 ? DAMAGED : FOREIGN;
         H5Fclose(file);
-        H5Pclose(access);
     }
     H5E_END_TRY
     if (verdict != SOUND)

@@ -37,6 +37,6 @@ typedef struct {
 } SavedState;
 
 // Adds what `outline` says of the run and of the tables that were written, and closes the file. False with errno set.
-bool state_file_close(Arena *arena, Hdf5File *file, const char *path, const SavedState *outline);
+bool state_file_close(Arena *arena, Hdf5File *file, const SavedState *outline);
 // NULL once the reason is reported.
 const SavedState *state_file_read(Arena *arena, const char *path, Span named_at, Diagnostics *diagnostics);

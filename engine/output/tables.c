@@ -58,15 +58,12 @@ static const CsvFile *file_for(Tables *tables, const Batch *batch)
     return &tables->files.items[tables->files.count - 1];
 }
 
-static const char *state_path(const Tables *tables)
-{
-    return path_join(tables->arena, folder_drafts(tables->folder), STATE_NAME);
-}
-
 // The file is made only now, since a grid or a network that fails leaves no state.
 static bool write_state(Tables *tables, const Batch *batch)
 {
-    tables->state = tables->state ? tables->state : hdf5_create(tables->arena, state_path(tables), true);
+    if (!tables->state)
+        tables->state =
+            hdf5_create(tables->arena, path_join(tables->arena, folder_drafts(tables->folder), STATE_NAME), true);
     return (tables->state && hdf5_write_batch(tables->state, batch)) || folder_cannot_write(tables->folder, STATE_NAME);
 }
 
@@ -89,7 +86,7 @@ bool tables_close(Tables *tables)
     bool closed = !tables->hdf5 || hdf5_close(tables->hdf5) || folder_cannot_write(tables->folder, tables->hdf5_name);
     FOR_EACH(csv, tables->files)
         closed &= !csv->file || folder_finish(tables->folder, csv->file, csv->name);
-    closed &= !tables->state || state_file_close(tables->arena, tables->state, state_path(tables), tables->outline) ||
+    closed &= !tables->state || state_file_close(tables->arena, tables->state, tables->outline) ||
               folder_cannot_write(tables->folder, STATE_NAME);
     tables->hdf5 = tables->state = NULL;
     tables->files.count = 0;
