@@ -194,7 +194,7 @@ static void *run_stretch(void *context)
 {
     Stretch *stretch = context;
     Driver *driver = &stretch->driver;
-    Listener listener = {record_stretch, NULL, watch_stretch, stretch, true};
+    Listener listener = {record_stretch, .watch = watch_stretch, .batch_context = stretch, .takes_failures = true};
     stretch->end =
         driver_open(driver)
             ? work_on(driver, stretch->piece ? stretch->piece->snapshot : &(Snapshot){.place = stretch->place},

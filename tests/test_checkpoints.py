@@ -131,6 +131,25 @@ class Checkpoints(CommandTest):
         self.assertIn("resumed", self.simrun(*OFTEN))
         self.assertEqual(differing(self.out, self.folder / "whole"), [])
 
+    def test_results_that_streamed_out_before_the_first_checkpoint(self):
+        self.write(
+            "run.cfg",
+            """equations = "param k = 1; state u = self.x; u' = k"; sweep = { k = [1, 2]; }; method = "euler";
+            grid = { size = [1000, 500]; spacing = 1; }; duration = 500; dt = 0.25; precision = "single";
+            record = { frames = { variables = ["u"]; every = 10; }; }; format = "hdf5";""",
+        )
+        words = ("run.cfg", "--no-plot", "--out", "out")
+        draft = self.out / ".simrun-drafts/results.h5"
+        process = self.start(*words)
+        while not draft.exists() or draft.stat().st_size < 1e8:
+            self.assertIsNone(process.poll())
+            time.sleep(0.002)
+        process.terminate()
+        self.finish(process, 130, "goes on from the checkpoint")
+        self.assertIn("resumed", self.simrun(*words))
+        self.simrun(*words[:-1], "whole")
+        subprocess.run(["h5diff", "out/results.h5", "whole/results.h5"], cwd=self.folder, check=True)
+
     def test_false_leaves_no_state(self):
         self.simrun("decay.cfg", "--no-plot", "--out", "out")
         self.assertIn("state.h5", contents(self.out))

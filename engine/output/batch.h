@@ -87,6 +87,27 @@ static inline size_t batch_bytes(const Batch *batch, int64_t rows)
     return bytes;
 }
 
+// Gives its columns their places in that many bytes.
+static inline void lay_out_batch(const Batch *batch, char *values)
+{
+    FOR_EACH(column, batch->columns) {
+        column->values = values;
+        column->row_stride = column->width;
+        values += column_bytes(column, batch->rows);
+    }
+}
+
+// With columns of its own.
+static inline Batch batch_copy(Arena *arena, const Batch *batch)
+{
+    Batch copy = *batch;
+    copy.columns.items = NULL;
+    copy.columns.count = copy.columns.capacity = 0;
+    FOR_EACH(column, batch->columns)
+        PUSH(arena, copy.columns, *column);
+    return copy;
+}
+
 static inline const char *table_name(TableKind table)
 {
     static const char *const names[TABLE_KINDS] = {"traces",  "events", "measures", "spectrum", "frames",

@@ -260,7 +260,7 @@ static const void *side_by_side(Arena *scratch, const Column *column, size_t row
     return gathered;
 }
 
-static void write_column(Hdf5File *file, Dataset *dataset, const Batch *batch, const Column *column)
+static void move_column(Hdf5File *file, Dataset *dataset, const Batch *batch, const Column *column, bool reads)
 {
     enum { SLICE_BYTES = 1 << 20 };
     hid_t type = memory_type(column);
@@ -286,8 +286,9 @@ static void write_column(Hdf5File *file, Dataset *dataset, const Batch *batch, c
         slice.row_stride = rows == 1 ? slice.width : slice.row_stride;
         hid_t given = H5Screate_simple(dataset->rank, size, NULL);
         checked(file, H5Sselect_hyperslab(place, H5S_SELECT_SET, start, NULL, size, NULL));
-        checked(file,
-                H5Dwrite(dataset->id, type, given, place, H5P_DEFAULT, side_by_side(&scratch, &slice, rows, bytes)));
+        checked(file, reads ? H5Dread(dataset->id, type, given, place, H5P_DEFAULT, (void *)slice.values)
+                            : H5Dwrite(dataset->id, type, given, place, H5P_DEFAULT,
+                                       side_by_side(&scratch, &slice, rows, bytes)));
         H5Sclose(given);
         arena_free(&scratch);
     }
@@ -295,16 +296,26 @@ static void write_column(Hdf5File *file, Dataset *dataset, const Batch *batch, c
     H5Tclose(type);
 }
 
-bool hdf5_write_batch(Hdf5File *file, const Batch *batch)
+static bool move_batch(Hdf5File *file, const Batch *batch, bool reads)
 {
     H5E_BEGIN_TRY
     {
         const Group *group = group_for(file, batch);
         for (size_t i = 0; i < group->datasets.count && !file->failed; i++)
-            write_column(file, &group->datasets.items[i], batch, &batch->columns.items[i]);
+            move_column(file, &group->datasets.items[i], batch, &batch->columns.items[i], reads);
     }
     H5E_END_TRY
     return finish_call(file);
+}
+
+bool hdf5_write_batch(Hdf5File *file, const Batch *batch)
+{
+    return move_batch(file, batch, false);
+}
+
+bool hdf5_read_batch(Hdf5File *file, const Batch *batch)
+{
+    return move_batch(file, batch, true);
 }
 
 static void label(Hdf5File *file, const char *title, const char *name, hid_t type, const void *value, size_t count)

@@ -8,6 +8,8 @@ typedef struct Hdf5File Hdf5File;
 // These give NULL or false with errno set. A file without groups holds one table.
 Hdf5File *hdf5_create(Arena *arena, const char *path, bool has_groups);
 bool hdf5_write_batch(Hdf5File *file, const Batch *batch);
+// Fills in the numbers of one that was written. Each column's rows must lie side by side.
+bool hdf5_read_batch(Hdf5File *file, const Batch *batch);
 // Attributes of the group with this title, or of "/". Where there is no such group they do nothing. A failure shows
 // when the file is closed.
 void hdf5_label_text(Hdf5File *file, const char *title, const char *name, const char *text);

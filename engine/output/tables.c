@@ -79,6 +79,11 @@ bool tables_write(Tables *tables, const Batch *batch)
     return csv->file && folder_check(tables->folder, csv->file, csv->name);
 }
 
+bool tables_read(Tables *tables, const Batch *batch)
+{
+    return hdf5_read_batch(tables->hdf5, batch);
+}
+
 bool tables_close(Tables *tables)
 {
     if (!tables)

@@ -13,5 +13,7 @@ Tables *tables_open(Arena *arena, ResultFolder *folder, bool as_hdf5, bool with_
 // The same for a table of one population or projection.
 bool tables_may_write(Tables *tables, TableKind table, const char *subject);
 bool tables_write(Tables *tables, const Batch *batch);
+// Of traces or frames that went to an HDF5 file.
+bool tables_read(Tables *tables, const Batch *batch);
 // Call it in any case; a second call does nothing. NULL is allowed.
 bool tables_close(Tables *tables);

@@ -14,6 +14,7 @@
 static const char STATE[] = "state.h5";
 static const char EARLIER_STATE[] = "state.earlier.h5";
 static const char ENTRIES[] = "journal";
+enum { ENTRY_BYTES = offsetof(Entry, is_forwarded) };
 
 struct Checkpoints {
     Arena *arena;
@@ -90,13 +91,13 @@ double checkpoints_journal_bytes(const Checkpoints *checkpoints)
 // The file's first snapshot is of no elements, and lists the journal's entries.
 static bool adopt(Checkpoints *checkpoints, SnapshotList snapshots, const char *journal, Checkpoint *checkpoint)
 {
-    const SavedArray *entries = snapshots.count ? snapshot_find(snapshots.items[0], ENTRIES, 1, sizeof(Entry)) : NULL;
+    const SavedArray *entries = snapshots.count ? snapshot_find(snapshots.items[0], ENTRIES, 1, ENTRY_BYTES) : NULL;
     if (!entries)
         return false;
     *checkpoint = (Checkpoint){{snapshots.items + 1, snapshots.count - 1}, .steps = snapshots.items[0]->place.step};
     for (int64_t i = 0; i < entries->width; i++)
         PUSH(checkpoints->arena, checkpoint->entries,
-             memcpy(NEW(checkpoints->arena, Entry), (const Entry *)entries->values + i, sizeof(Entry)));
+             memcpy(NEW(checkpoints->arena, Entry), (const char *)entries->values + i * ENTRY_BYTES, ENTRY_BYTES));
     checkpoints->has_moved_journal =
         entries->width && journal_adopt(checkpoints->journal, journal, checkpoint->entries);
     return !entries->width || checkpoints->has_moved_journal;
@@ -127,12 +128,11 @@ static bool write_files(Checkpoints *checkpoints, Snapshot *index)
 {
     Checkpoint checkpoint = checkpoints->checkpoint;
     ResultFolder *folder = checkpoints->folder;
-    Entry *entries =
-        snapshot_add_array(index, (SavedArray){ENTRIES, 1, (int64_t)checkpoint.entries.count, sizeof(Entry)});
+    char *entries = snapshot_add_array(index, (SavedArray){ENTRIES, 1, (int64_t)checkpoint.entries.count, ENTRY_BYTES});
     if (!entries || !journal_secure(checkpoints->journal, checkpoint.entries))
         return false;
     FOR_EACH(entry, checkpoint.entries)
-        *entries++ = **entry;
+        entries = mempcpy(entries, *entry, ENTRY_BYTES);
     checkpoint.pieces.items[0] = index;
     const char *draft = path_join(&checkpoints->scratch, folder_drafts(folder), "checkpoint");
     bool written = write_checkpoint_file(draft, checkpoints->run, checkpoint.pieces);
@@ -206,13 +206,12 @@ void checkpoints_wait(Checkpoints *checkpoints)
     checkpoints->has_warned |= checkpoints->error != 0;
 }
 
-void checkpoints_give_up(Checkpoints *checkpoints)
+void checkpoints_give_up(Checkpoints *checkpoints, const char *reason)
 {
     if (!checkpoints || isinf(checkpoints->interval))
         return;
     checkpoints->interval = INFINITY;
-    report_warning(checkpoints->diagnostics, NOWHERE,
-                   "the host has no memory for a copy of the run's state, so it was not saved");
+    report_warning(checkpoints->diagnostics, NOWHERE, "the run could not be saved in a checkpoint: %s", reason);
 }
 
 bool checkpoints_exist(const Checkpoints *checkpoints)

@@ -31,7 +31,7 @@ void checkpoints_write(Checkpoints *checkpoints, Checkpoint checkpoint);
 bool checkpoints_are_due(Checkpoints *checkpoints, double share);
 // A checkpoint that could not be written costs only a warning.
 void checkpoints_wait(Checkpoints *checkpoints);
-// For want of memory, with a warning. None is due any more.
-void checkpoints_give_up(Checkpoints *checkpoints);
+// With a warning. None is due any more.
+void checkpoints_give_up(Checkpoints *checkpoints, const char *reason);
 // Whether the folder holds one of this run.
 bool checkpoints_exist(const Checkpoints *checkpoints);

@@ -93,7 +93,7 @@ static bool keep(void *context, Snapshot *snapshot, Order order)
     Ledger *ledger = course->ledger;
     if (!ledger || snapshot->is_spoilt) {
         if (ledger)
-            checkpoints_give_up(ledger->checkpoints);
+            checkpoints_give_up(ledger->checkpoints, "the host has no memory for a copy of its state");
         snapshot_free(snapshot);
         return order <= ORDER_SAVE;
     }

@@ -18,7 +18,10 @@ typedef struct {
     bool (*take_packed)(void *context, Packed packed);
     // Told what share of the part is done. Any order but to go on pauses it.
     Order (*watch)(void *context, double done);
-    void *batch_context; // for those three
+    // Fills in the values of a batch that it has taken, of the tables that it `stores`.
+    BatchTaker *recall;
+    bool stores[TABLE_KINDS];
+    void *batch_context; // for those four
     bool takes_failures; // as a table, in place of their being reported
     bool (*progress)(void *context, double fraction, double seconds_left);
     void *progress_context;

@@ -5,11 +5,13 @@
 
 typedef struct Journal Journal;
 
+// A checkpoint keeps the first four members.
 typedef struct {
     int64_t offset;
     int64_t size;
-    int64_t first;    // the first element of its part
-    int64_t checksum; // 0 until a checkpoint needs it
+    int64_t first;     // the first element of its part
+    int64_t checksum;  // 0 until a checkpoint needs it
+    bool is_forwarded; // this process has handed it on already
 } Entry;
 
 typedef LIST(Entry *) EntryList;

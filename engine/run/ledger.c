@@ -131,6 +131,10 @@ bool ledger_record(Ledger *ledger, Piece *piece, const Batch *batch, bool is_las
 {
     if (ledger->forwards && (is_last || !ledger->checkpoints))
         return forward(ledger, batch);
+    if (ledger->forwards && ledger->listener.stores[batch->table]) {
+        PUSH(ledger->driver->arena, ledger->owed, batch_copy(ledger->driver->arena, batch));
+        return forward(ledger, batch);
+    }
     Addition addition = {ledger->journal, batch, NEW(ledger->driver->arena, Entry)};
     addition.entry->first = piece->snapshot->place.first;
     pthread_t thread;
@@ -141,7 +145,7 @@ bool ledger_record(Ledger *ledger, Piece *piece, const Batch *batch, bool is_las
     else
         add_to_journal(&addition);
     PUSH(ledger->driver->arena, piece->unsure, addition.entry);
-    ledger->forwarded_bytes += ledger->forwards ? addition.entry->size : 0;
+    addition.entry->is_forwarded = ledger->forwards;
     errno = addition.error;
     return taken && (!addition.error || cannot_keep(ledger));
 }
@@ -223,8 +227,32 @@ Order ledger_watch(Ledger *ledger)
     return order;
 }
 
+// Large results cost a run nothing more until its first checkpoint.
+static bool pay_journal(Ledger *ledger)
+{
+    for (; ledger->owed.count; ledger->owed.count--) {
+        const Batch *batch = &ledger->owed.items[ledger->owed.count - 1];
+        Entry *entry = NEW(ledger->driver->arena, Entry);
+        char *values = malloc(batch_bytes(batch, batch->rows));
+        if (values)
+            lay_out_batch(batch, values);
+        entry->is_forwarded = values && ledger->listener.recall(ledger->listener.batch_context, batch) &&
+                              journal_add(ledger->journal, batch, entry);
+        free(values);
+        if (!entry->is_forwarded)
+            return false;
+        PUSH(ledger->driver->arena, ledger->entries, entry);
+    }
+    return true;
+}
+
 void ledger_checkpoint(Ledger *ledger)
 {
+    checkpoints_wait(ledger->checkpoints);
+    if (!pay_journal(ledger)) {
+        checkpoints_give_up(ledger->checkpoints, strerror(errno));
+        return;
+    }
     Arena scratch = {0};
     Checkpoint checkpoint = {.entries = ledger->entries, .steps = ledger->driver->report.steps};
     FOR_EACH(piece, ledger->pieces)
@@ -247,7 +275,7 @@ bool ledger_merge(Ledger *ledger)
     checkpoints_wait(ledger->checkpoints);
     EntryList left = {0};
     FOR_EACH(entry, ledger->entries)
-        if ((*entry)->offset >= ledger->forwarded_bytes)
+        if (!(*entry)->is_forwarded)
             PUSH(driver->arena, left, *entry);
     if (left.items)
         qsort(left.items, left.count, sizeof(Entry *), by_offset);

@@ -22,7 +22,8 @@ typedef struct {
     EntryList entries;
     // Until a run is first cut or saved, batches also go straight to the listener.
     bool forwards;
-    int64_t forwarded_bytes; // of the journal
+    LIST(Batch) owed; // to the journal, should a checkpoint come; the listener has their values
+
     int64_t forwarded_events;
 
 } Ledger;

@@ -137,12 +137,7 @@ static bool hand_on_rows(Merger *merger, int64_t end, int64_t room, RowFiller *f
     for (bool is_first = whole->first_row == 0; values && taken && (whole->first_row < end || is_first);
          is_first = false) {
         whole->rows = MIN(room, end - whole->first_row);
-        char *next = memset(values, 0xFF, batch_bytes(whole, whole->rows));
-        FOR_EACH(column, whole->columns) {
-            column->values = next;
-            column->row_stride = column->width;
-            next += column_bytes(column, whole->rows);
-        }
+        lay_out_batch(whole, memset(values, 0xFF, batch_bytes(whole, whole->rows)));
         fill(merger);
         view_release_pages(merger->view);
         taken = merger->listener.take_batch(merger->listener.batch_context, whole);
@@ -288,9 +283,7 @@ static bool merge_table(Merger *merger, int64_t earlier_events)
     Batch *whole = &merger->whole;
     const Driver *driver = merger->driver;
     Batch first = merger->records.items[0]->batch;
-    *whole = first;
-    whole->columns.items = memcpy(NEW_ARRAY(&merger->arena, Column, first.columns.count), first.columns.items,
-                                  first.columns.count * sizeof(Column));
+    *whole = batch_copy(&merger->arena, &first);
     int64_t end = 0;
     bool is_timed = whole->table == TABLE_TRACES || whole->table == TABLE_EVENTS || whole->table == TABLE_FRAMES;
     FOR_EACH(record, merger->records) {

@@ -144,6 +144,11 @@ static bool take_batch(void *context, const Batch *batch)
     return !is_stored(results, batch) || tables_write(results->tables, batch);
 }
 
+static bool recall(void *context, const Batch *batch)
+{
+    return tables_read(((Results *)context)->tables, batch);
+}
+
 static bool write_plots(const Results *results, StringList *names)
 {
     Arena *arena = results->driver->arena;
@@ -193,6 +198,9 @@ static bool run_and_store(Results *results, double start, Text *summary)
     double *seconds = driver->report.seconds;
     Listener listener = results->destination.listener;
     listener.take_batch = take_batch;
+    listener.recall = recall;
+    listener.stores[TABLE_TRACES] = driver->plan->experiment->writes_hdf5;
+    listener.stores[TABLE_FRAMES] = stores_frames(results);
     listener.batch_context = results;
     listener.scratch = folder_drafts(results->folder);
     Checkpoints *checkpoints = results->checkpoints =

@@ -90,7 +90,12 @@ static bool work(Worker *worker, Snapshot *piece)
     Driver *driver = worker->driver;
     worker->order = ORDER_GO_ON;
     driver->interrupted = false;
-    Listener listener = {take_batch, NULL, watch, worker, true, goes_on_analysing, worker};
+    Listener listener = {take_batch,
+                         .watch = watch,
+                         .batch_context = worker,
+                         .takes_failures = true,
+                         .progress = goes_on_analysing,
+                         .progress_context = worker};
     if (!piece)
         return driver_out_of_memory(driver);
     PieceEnd end = work_on(driver, piece, listener, keep);
