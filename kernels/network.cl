@@ -18,6 +18,8 @@
 
 // A work-item steps all its cells before it looks at any, so that their instructions overlap.
 #define ABREAST (RESIDENT && WHOLE && WINDOW == 1 && CREW > 1 && WIDTH == 1 && PATCH <= 32)
+// A lone work-item loads its few recorded cells again, which spares its loop over all a test.
+#define SAMPLES_APART (CREW == 1 && WINDOW == 1 && !RESIDENT && !PARTIAL_WORDS)
 
 #if CREW > 1
 #define wait_for_crew() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
@@ -138,6 +140,20 @@ INLINE void take_sample(const Work *work, const Cell *cell, long step, uint row,
     store_partial(work->partials + (size_t)row * PARTIAL_WORDS * blocks + first / BLOCK, blocks, first / WIDTH,
                   &cell->element, step, holds_cells(cell));
 #endif
+}
+
+// After the step, from the first `column` of the work-item's cells.
+INLINE void sample_apart(const Work *work, long step, uint row, uint column)
+{
+    const uint first = element_at(work, work->first_place);
+    const uint end = element_at(work, min(work->first_place + SPAN * WIDTH, work->end_place));
+    while (OBSERVED && column < work->recorder.columns && work->recorder.recorded[column] < end) {
+        Cell cell;
+        load_cell(&cell, work, (work->recorder.recorded[column] - first) / WIDTH, step);
+        take_sample(work, &cell, step, row, &column);
+        while (column < work->recorder.columns && work->recorder.recorded[column] < element_at(work, cell.place) + WIDTH)
+            column++;
+    }
 }
 
 INLINE void pass_sample(const Work *work, Sampling *sampling)
@@ -283,12 +299,15 @@ INLINE void react_in_network(Cell *cell, long step, real weight)
         cell->element.state[KEEPS_SPIKES * SPIKED] = cell->reactions[0];
 }
 
-INLINE bool has_news(const Cell *cell)
+// Not 0 if an event has fired or a state is not finite.
+INLINE real news_of(const Cell *cell)
 {
-    truth notable = !is_sound(&cell->element);
-    UNROLLED(event, LOGS_LATE ? 1 : EVENTS)
-        notable = notable | (cell->reactions[event] != 0);
-    return any_lane(notable);
+    real news = cell->reactions[0];
+    UNROLLED(logged, LOGS_ONLY_SPIKES ? 0 : EVENTS - 1)
+        news += cell->reactions[1 + logged];
+    UNROLLED(slot, CHECKED_SLOTS)
+        news = fused(cell->element.state[slot], 0, news);
+    return news;
 }
 
 INLINE void note_failure(Work *work, const Cell *cell, long step)
@@ -477,11 +496,13 @@ INLINE void take_window(Work *work, Cell *cell, long first_step, int done, int l
     for (int k = 0; k < length; k++) {
         const long step = first_step + done + k + 1;
         take_phase(work, cell, step - 1, phase, weight);
+        if (!RESIDENT && WINDOW == 1)
+            store_cell(cell, work);
         if (ABREAST || phase < PHASES - 1)
             continue;
-        if (has_news(cell))
+        if (any_lane(news_of(cell) != 0))
             pass_news(work, cell, step, k);
-        if (done + k + 1 == sampling.next) {
+        if (!SAMPLES_APART && done + k + 1 == sampling.next) {
             take_sample(work, cell, step, sampling.row, column);
             pass_sample(work, &sampling);
         }
@@ -521,7 +542,7 @@ INLINE int take_steps(Work *work, long first_step, int done, int steps, int want
                 if (!RESIDENT)
                     load_cell(cell, work, v, step - 1);
                 take_window(work, cell, first_step, done, length, phase, sampling, &column, weight);
-                if (!RESIDENT)
+                if (!RESIDENT && WINDOW > 1)
                     store_cell(cell, work);
             }
             if (WHOLE && phase < PHASES - 1)
@@ -532,6 +553,8 @@ INLINE int take_steps(Work *work, long first_step, int done, int steps, int want
         // Here a sample costs little, while the senders wait for their rows.
         if (ABREAST && is_sampled && done + 1 == sampling.next)
             EACH_RESIDENT(v) take_sample(work, &cells[v], step, sampling.row, &column);
+        if (SAMPLES_APART && (WHOLE || wanted_phase == PHASES - 1) && done + 1 == sampling.next)
+            sample_apart(work, step, sampling.row, column);
         done += length;
         for (int k = 0; k < length && sampling.next <= done; k++)
             pass_sample(work, &sampling);
