@@ -5,163 +5,7 @@
 // Where a copy is DIVIDED among a team, each rank steps its OWN_PLACES and posts their spikes. The host then hands
 // those of all ranks to `send_posted`.
 
-#define OWN_VECTORS (OWN_PLACES / WIDTH)
-#define GROUPS ((OWN_VECTORS + SPAN - 1) / SPAN)
-#define PATCH ((SPAN + CREW - 1) / CREW)
-#define INBOX_WORDS (RING_ROWS * COUNTED_CHANNELS * PLACES)
-#define SPIKED CHECKED_SLOTS
-#define TEAMS (CREW / TEAM)
-#define ROUTES AT_LEAST_ONE(MOST_ROUTES) // a team's job is one route of one spike
-// Where only spikes are logged, the crew's last HOLDERS take them from its list, and log them once each holds one.
-#define LOGS_LATE (CREW > 1 && LOGS_ONLY_SPIKES)
-#define HOLDERS (ABREAST && CREW > 32 ? 32 : CREW)
-
-// A work-item steps all its cells before it looks at any, so that their instructions overlap.
-#define ABREAST (RESIDENT && WHOLE && WINDOW == 1 && CREW > 1 && WIDTH == 1 && PATCH <= 32)
-// A lone work-item loads its few recorded cells again, which spares its loop over all a test.
-#define SAMPLES_APART (CREW == 1 && WINDOW == 1 && !RESIDENT && !PARTIAL_WORDS)
-
-#if CREW > 1
-#define wait_for_crew() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
-#else
-#define wait_for_crew()
-#endif
-#if RESIDENT
-#define EACH_VECTOR(v) UNROLLED(v, PATCH)
-#else
-#define EACH_VECTOR(v) _Pragma("unroll 1") for (int v = 0; v < PATCH; v++)
-#endif
-
 enum { SHOWS_START = -2, STARTS = -1 };
-enum { LOG_IS_FULL = 1, HAS_FAILED = 2 };
-
-typedef struct {
-    Element element;
-    uint place;
-    uint column;
-    real reactions[REACTIONS]; // of its latest step
-} Cell;
-
-// Windows take turns at the two counts and the two reasons to stop.
-typedef struct {
-    uint counts[2];
-    uint stops[2];
-    ushort spikes[CREW > 1 ? SPAN *WIDTH *WINDOW : 1]; // by step and cell
-#if SHARES_SUMS
-    real strands[STRANDS][INPUTS][SPAN];
-#endif
-} Shared;
-
-typedef struct {
-    int next; // in steps from the launch's first
-    uint row;
-} Sampling;
-
-typedef struct {
-    Run run;
-    Net net;
-    local Shared *shared;
-    uint first_element; // of the copy, in the part
-    uint first_place;   // of the group
-    uint end_place;     // of the rank
-    int side;
-    uint stops;
-    uint log_threshold;
-    Recorder recorder;
-    global scalar *partials;
-    int every;
-    int last_sample;
-    // A spike that this work-item has yet to log, and how many of its crew hold one.
-    long held_step;
-    uint held_place;
-    uint holders;
-} Work;
-
-INLINE uint place_of_vector(const Work *work, int v)
-{
-    return work->first_place + (v * CREW + (uint)get_local_id(0)) * WIDTH;
-}
-
-INLINE bool has_vector(const Work *work, int v)
-{
-    return (SPAN % CREW == 0 || v < PATCH - 1 || v * CREW + get_local_id(0) < SPAN) &&
-           (OWN_VECTORS % SPAN == 0 || place_of_vector(work, v) < work->end_place);
-}
-
-INLINE uint element_at(const Work *work, uint place)
-{
-    return work->first_element + place;
-}
-
-// Each population is padded to whole slices.
-INLINE truth holds_cells(const Cell *cell)
-{
-    Words lanes;
-    UNROLLED(lane, WIDTH)
-        lanes.at[lane] = lane;
-    return to_truth(cell->place + lanes.all < (uint)last_places[cell->element.kind]);
-}
-
-INLINE void load_place(Element *element, const Work *work, uint place, long step)
-{
-    load_element_at(element, &work->run, element_at(work, place) / WIDTH, place);
-    if (EVERY_KIND_DRAWS || kind_draws[element->kind])
-        begin_draws(element, step);
-}
-
-INLINE void load_cell(Cell *cell, const Work *work, int v, long step)
-{
-    cell->place = place_of_vector(work, v);
-    load_place(&cell->element, work, cell->place, step);
-    if (CREW > 1)
-        cell->column = column_of(work->recorder, element_at(work, cell->place));
-}
-
-INLINE void store_cell(const Cell *cell, const Work *work)
-{
-    store_slots(cell->element.state, STATE_SLOTS, (global real *)work->run.before, work->run.stride,
-                element_at(work, cell->place) / WIDTH);
-}
-
-// A lone work-item comes to the recorded cells in their order, so `column` spares it the search.
-INLINE void take_sample(const Work *work, const Cell *cell, long step, uint row, uint *column)
-{
-    if (OBSERVED + PARTIAL_WORDS == 0)
-        return;
-    Recorder recorder = work->recorder;
-    const uint first = element_at(work, cell->place);
-    while (CREW == 1 && *column < recorder.columns && recorder.recorded[*column] < first)
-        ++*column;
-    recorder.row += (size_t)row * OBSERVED * recorder.columns;
-    if (CREW > 1 || (*column < recorder.columns && recorder.recorded[*column] < first + WIDTH))
-        record_cells(recorder, CREW > 1 ? cell->column : *column, first, &cell->element, step, ALL_LANES, ALL_LANES);
-#if PARTIAL_WORDS
-    const size_t blocks = work->run.stride * WIDTH / BLOCK;
-    store_partial(work->partials + (size_t)row * PARTIAL_WORDS * blocks + first / BLOCK, blocks, first / WIDTH,
-                  &cell->element, step, holds_cells(cell));
-#endif
-}
-
-// After the step, from the first `column` of the work-item's cells.
-INLINE void sample_apart(const Work *work, long step, uint row, uint column)
-{
-    const uint first = element_at(work, work->first_place);
-    const uint end = element_at(work, min(work->first_place + SPAN * WIDTH, work->end_place));
-    while (OBSERVED && column < work->recorder.columns && work->recorder.recorded[column] < end) {
-        Cell cell;
-        load_cell(&cell, work, (work->recorder.recorded[column] - first) / WIDTH, step);
-        take_sample(work, &cell, step, row, &column);
-        while (column < work->recorder.columns && work->recorder.recorded[column] < element_at(work, cell.place) + WIDTH)
-            column++;
-    }
-}
-
-INLINE void pass_sample(const Work *work, Sampling *sampling)
-{
-    *sampling =
-        (Sampling){sampling->next < work->last_sample ? min(sampling->next + work->every, work->last_sample) : INT_MAX,
-                   sampling->row + 1};
-}
 
 #define PORT(index) PORT_##index
 #define REACHES(index, element) (REACHES_ALL_##index || port_reaches[index * KINDS + (element)->kind])
@@ -256,117 +100,11 @@ INLINE void show(const Net *net, const Cell *cell, long step, int stage, uint mo
 #endif
 }
 
-// A spike is listed by its `lateness`, the steps of the window before its own, and its place among so many.
-typedef struct {
-    uint lateness, place;
-} Spike;
-
-INLINE Spike spike_from(uint listed, uint first_place, uint places)
-{
-    const uint lateness = WINDOW > 1 ? listed / places : 0;
-    return (Spike){lateness, first_place + listed - lateness * places};
-}
-
-INLINE Spike groups_spike(const Work *work, uint index)
-{
-    return spike_from(work->shared->spikes[index], work->first_place, SPAN * WIDTH);
-}
-
-INLINE void note_spike(Work *work, uint place, int kind, long step, int lateness)
-{
-    global uint *posted = work->net.mail + MAIL_POSTED;
-    if (DIVIDED)
-        posted[1 + atomic_inc(posted)] = lateness * PLACES + place;
-    if (CREW > 1)
-        work->shared->spikes[atomic_inc(&work->shared->counts[work->side])] =
-            lateness * SPAN * WIDTH + place - work->first_place;
-    for (int route = 0; CREW == 1 && !DIVIDED && route < MOST_ROUTES; route++)
-        send(&work->net, place, kind, route, step, 0);
-}
-
-INLINE void note_stop(Work *work, uint reason)
-{
-    if (CREW > 1 && WHOLE)
-        atomic_or(&work->shared->stops[work->side], reason);
-    else
-        work->stops |= reason;
-}
-
 INLINE void react_in_network(Cell *cell, long step, real weight)
 {
     react(&cell->element, step, &weight, cell->reactions);
     if (KEEPS_SPIKES)
         cell->element.state[KEEPS_SPIKES * SPIKED] = cell->reactions[0];
-}
-
-// Not 0 if an event has fired or a state is not finite.
-INLINE real news_of(const Cell *cell)
-{
-    real news = cell->reactions[0];
-    UNROLLED(logged, LOGS_ONLY_SPIKES ? 0 : EVENTS - 1)
-        news += cell->reactions[1 + logged];
-    UNROLLED(slot, CHECKED_SLOTS)
-        news = fused(cell->element.state[slot], 0, news);
-    return news;
-}
-
-INLINE void note_failure(Work *work, const Cell *cell, long step)
-{
-    find_failures(&work->run, element_at(work, cell->place) / WIDTH,
-                  choose(holds_cells(cell), broken_slot(&cell->element), -1), step, true);
-}
-
-INLINE void log_unless_late(Work *work, const Cell *cell, long step)
-{
-    if (!LOGS_LATE)
-        log_events(&work->run, element_at(work, cell->place), &cell->element, cell->reactions, holds_cells(cell), step);
-}
-
-INLINE bool has_failed(const Cell *cell)
-{
-    return any_lane(holds_cells(cell) && broken_slot(&cell->element) >= 0);
-}
-
-INLINE void pass_news(Work *work, const Cell *cell, long step, int lateness)
-{
-    log_unless_late(work, cell, step);
-    const Lanes spikes = {one_if(holds_cells(cell) && cell->reactions[0] != 0)};
-    EACH_LANE(lane)
-        if (spikes.at[lane] != 0)
-            note_spike(work, cell->place + lane, cell->element.kind, step, lateness);
-    if (has_failed(cell)) {
-        note_stop(work, HAS_FAILED);
-        note_failure(work, cell, step);
-    }
-}
-
-#define EACH_RESIDENT(v)              \
-    UNROLLED(v, RESIDENT ? PATCH : 0) \
-        if (has_vector(work, v))
-
-// The same with one test for all the cells. They stop on the step of a failure, so its cause can wait until then.
-// `present` has a bit for each that is no padding.
-INLINE void pass_news_abreast(Work *work, Cell *cells, uint present, long step)
-{
-#if ABREAST
-    uint spiked = 0;
-    real mixed = 0; // not finite if any state is not, and seldom otherwise
-    EACH_RESIDENT(v)
-    {
-        const real *state = cells[v].element.state;
-        UNROLLED(pair, (CHECKED_SLOTS + 1) / 2)
-            mixed = fused(state[2 * pair], state[min(2 * pair + 1, CHECKED_SLOTS - 1)], mixed);
-        spiked |= cells[v].reactions[0] != 0 ? 1u << v : 0;
-    }
-    EACH_RESIDENT(v) log_unless_late(work, &cells[v], step);
-    spiked &= present;
-    if (!spiked && fabs(mixed) < INFINITY)
-        return;
-    for (; spiked; spiked &= spiked - 1)
-        note_spike(work, place_of_vector(work, LOWEST_BIT(spiked)), 0, step, 0);
-    if (!(fabs(mixed) < INFINITY))
-        EACH_RESIDENT(v) if (has_failed(&cells[v])) note_stop(work, HAS_FAILED);
-#endif
 }
 
 INLINE void take_phase(Work *work, Cell *cell, long step, int phase, real weight)
@@ -391,73 +129,12 @@ INLINE void take_phase(Work *work, Cell *cell, long step, int phase, real weight
     show(net, cell, step + (pass >= INNER_STAGES), pass >= INNER_STAGES ? 0 : pass + 1, moment + 1, 1);
 }
 
-INLINE void watch_log(Work *work)
+INLINE void end_window(Work *work)
 {
-    if (LOGGED_EVENTS && work->run.log_count > work->log_threshold)
-        note_stop(work, LOG_IS_FULL);
-}
-
-INLINE void log_held(Work *work)
-{
-    if (LOGS_LATE && CREW - 1 - get_local_id(0) < work->holders && kind_logs[kind_at(work->held_place)])
-        log_entry(&work->run, work->held_step, element_at(work, work->held_place), 0);
-    work->holders = 0;
-}
-
-// The whole crew would wait for the log's counter, so it is seldom asked.
-INLINE void hold_spikes(Work *work, uint count, long step)
-{
-    for (uint first = 0; first < count; first += HOLDERS) {
-        const uint more = min(count - first, (uint)HOLDERS);
-        if (work->holders + more > HOLDERS) {
-            log_held(work);
-            watch_log(work);
-        }
-        const uint own = CREW - 1 - get_local_id(0) - work->holders;
-        if (own < more) {
-            const Spike spike = groups_spike(work, first + own);
-            work->held_place = spike.place;
-            work->held_step = step + spike.lateness;
-        }
-        work->holders += more;
+    if (WHOLE) {
+        wait_for_crew();
+        work->side = 1 - work->side;
     }
-}
-
-INLINE void send_in_team(const Net *net, Spike spike, int route, uint first_step)
-{
-    send(net, spike.place, kind_at(spike.place), route, first_step + spike.lateness, get_local_id(0) % TEAM);
-}
-
-// Sends the window's spikes, of which the first can be of this step.
-INLINE void send_spikes(Work *work, long step)
-{
-#if CREW > 1
-    local Shared *shared = work->shared;
-    const uint item = get_local_id(0);
-    wait_for_crew();
-    const uint count = shared->counts[work->side];
-    if (item == CREW - 1)
-        shared->counts[1 - work->side] = 0;
-    for (uint job = item / TEAM; !DIVIDED && item < TEAMS * TEAM && job < count * MOST_ROUTES; job += TEAMS)
-        send_in_team(&work->net, groups_spike(work, job / ROUTES), job % ROUTES, step);
-    if (LOGS_LATE && item >= CREW - HOLDERS)
-        hold_spikes(work, count, step);
-    if (!WHOLE)
-        log_held(work);
-#endif
-}
-
-// Gives the group's reasons to stop.
-INLINE uint end_window(Work *work)
-{
-    if (!LOGS_LATE || !WHOLE)
-        watch_log(work);
-#if CREW > 1 && WHOLE
-    wait_for_crew();
-    work->stops = work->shared->stops[work->side];
-    work->side = 1 - work->side;
-#endif
-    return work->stops;
 }
 
 // The past of what cells show is its value at the start.
@@ -522,6 +199,7 @@ INLINE int take_steps(Work *work, long first_step, int done, int steps, int want
         is_sampled |= cells[v].column < work->recorder.columns;
         present |= (uint)any_lane(holds_cells(&cells[v])) << v % 32;
     }
+    order_senders(work, is_sampled);
     while (sampling.next <= done)
         pass_sample(work, &sampling);
     for (bool stops = false; done < steps && !stops;) {
@@ -558,7 +236,8 @@ INLINE int take_steps(Work *work, long first_step, int done, int steps, int want
         done += length;
         for (int k = 0; k < length && sampling.next <= done; k++)
             pass_sample(work, &sampling);
-        stops = end_window(work) || !WHOLE;
+        end_window(work);
+        stops = work->stops || !WHOLE;
     }
     EACH_RESIDENT(v)
     {
@@ -620,10 +299,11 @@ __attribute__((reqd_work_group_size(CREW, 1, 1))) kernel void advance(RUN_PARAME
         partials,
         every,
         last_sample};
+    work.turn = get_local_id(0);
     // A constant stride spares a register for each slot.
     work.run.stride = (ONE_COPY ? PLACES : count) / WIDTH;
     if (get_local_id(0) == 0)
-        shared.counts[0] = shared.stops[0] = shared.stops[1] = 0;
+        shared.sampling_warps = shared.counts[0] = shared.stops = 0;
     wait_for_crew();
     const Sampling sampling = {first_sample, first_row};
     const uint column =
@@ -657,6 +337,6 @@ __attribute__((reqd_work_group_size(CREW, 1, 1))) kernel void send_posted(NET_PA
     const uint item = get_local_id(0);
     for (ulong job = get_group_id(0) * TEAMS + item / TEAM; item < TEAMS * TEAM && job < (ulong)count * MOST_ROUTES;
          job += get_num_groups(0) * TEAMS)
-        send_in_team(&net, spike_from(mail[MAIL_POSTED + 1 + job / ROUTES], 0, PLACES), job % ROUTES, first_step);
+        send_in_team(&net, spike_from(mail[MAIL_POSTED + 1 + job / ROUTES], 0, PLACES), job % ROUTES, first_step, item);
 }
 #endif

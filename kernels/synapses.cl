@@ -8,6 +8,7 @@ enum { ROLE_ARRIVE, ROLE_FIRE, ROLE_DRIFT, ROLE_TERM };
 enum { GIVEN_UNIFORM = 1, GIVEN_NORMAL = 5, GIVEN_SHOWN = 9 };
 
 #define SLICE 32
+#define ROUTES AT_LEAST_ONE(MOST_ROUTES)
 #define NO_SYNAPSE 0xFFFFFFFFu
 #define SCALAR_WORDS (sizeof(scalar) / 4)
 #define PLACE_IN(word) (OWN_DELAYS ? (word) & ((1u << PLACE_BITS) - 1) : (word))
@@ -99,6 +100,18 @@ INLINE void add_amount(global long *place, scalar amount)
     }
 }
 
+// Rows that the near cache cannot hold would only push their table out of it.
+INLINE uint word_of_row(global const uint *word)
+{
+#if IN_WARPS && WHOLE && MANY_ROWS
+    uint value;
+    asm volatile("ld.global.cg.u32 %0, [%1];" : "=r"(value) : "l"(word));
+    return value;
+#else
+    return *word;
+#endif
+}
+
 // A row has a word for each synapse, and then each one's amount or mark. Loads go first, so that they wait together.
 #define AT_ONCE (CREW > 1 && LONG_ROWS ? 4 : 1)
 INLINE void send_along(const Net *net, int delivery, int channel, global const uint *row, uint count, uint due,
@@ -113,7 +126,7 @@ INLINE void send_along(const Net *net, int delivery, int channel, global const u
         UNROLLED(i, AT_ONCE) {
             const uint at = i ? min(first + i * TEAM, count - 1) : first;
             const int extra_words = delivery == DELIVER_SUMMED ? SCALAR_WORDS : delivery == DELIVER_ORDERED;
-            word[i] = row[at];
+            word[i] = word_of_row(row + at);
             UNROLLED(k, extra_words)
                 extra[i].words[k] = row[count + at * extra_words + k];
         }
@@ -131,19 +144,43 @@ INLINE void send_along(const Net *net, int delivery, int channel, global const u
     }
 }
 
+typedef struct {
+    int delivery, channel, delay;
+    uint entry; // in the table of rows, for place 0
+} Route;
+
+INLINE Route route_at(const Net *net, int kind, int route)
+{
+    if (route >= route_starts[kind + 1] - route_starts[kind])
+        return (Route){DELIVER_NOTHING};
+    constant int *fields = routes + (route_starts[kind] + route) * ROUTE_FIELDS;
+    const uint instances = fields[3];
+    const uint instance = instances == 1 ? 0 : net->copy < instances ? net->copy : net->copy % instances;
+    return (Route){fields[0], fields[1], fields[2], instance * fields[4] + fields[5]};
+}
+
+// On a GPU, a choice among a few constants is quicker than loads that wait for each other.
+INLINE Route route_of(const Net *net, int kind, int route)
+{
+    if (CREW == 1 || KINDS * ROUTES > 4)
+        return route_at(net, kind, route);
+    Route found = route_at(net, 0, 0);
+    UNROLLED(other, KINDS * ROUTES <= 4 ? KINDS * ROUTES : 0)
+        if (kind * ROUTES + route == other)
+            found = route_at(net, other / ROUTES, other % ROUTES);
+    return found;
+}
+
 // Along one of the source's projections, by a team of work-items.
 INLINE void send(const Net *net, uint place, int kind, int route, uint step, uint member)
 {
-    if (route >= route_starts[kind + 1] - route_starts[kind])
+    const Route way = route_of(net, kind, route);
+    const int delivery = way.delivery, channel = way.channel;
+    if (delivery == DELIVER_NOTHING)
         return;
-    constant int *way = routes + (route_starts[kind] + route) * ROUTE_FIELDS;
-    const int delivery = way[0], channel = way[1];
-    const uint instances = way[3], instance = instances == 1          ? 0
-                                              : net->copy < instances ? net->copy
-                                                                      : net->copy % instances;
-    const size_t entry = instance * way[4] + way[5] + place;
+    const size_t entry = way.entry + place;
     const ulong start = table_entry(net, entry);
-    const uint length = table_entry(net, entry + 1) - start, due = step + way[2];
+    const uint length = table_entry(net, entry + 1) - start, due = step + way.delay;
     global const uint *row = net->wires + start;
     if (SUMMED_CHANNELS && (!COUNTED_CHANNELS || delivery == DELIVER_SUMMED))
         send_along(net, DELIVER_SUMMED, channel, row, length / (1 + SCALAR_WORDS), due, member);
@@ -311,27 +348,33 @@ INLINE void visit(Synapse *synapse, Element *element, Port port, int role, long 
 enum { BUNCH = 8 };
 #define FETCHED (CREW > 1 ? BUNCH : 1)
 
+// Visits up to FETCHED synapses, a `stride` apart.
+INLINE void visit_fetched(const Net *net, Element *element, Cursor cursor, int first, int count, int stride, Port port,
+                          int role, long step, uint moment, real *inputs)
+{
+    const truth lanes = cursor.lanes;
+    Synapse synapses[FETCHED];
+    UNROLLED(i, count) {
+        cursor.numbers.all = first + i * stride;
+        cursor.is_past = i && first + i * stride >= cursor.slice.length;
+        cursor.lanes = cursor.is_past ? 0 : lanes;
+        fetch(&synapses[i], net, cursor, port, step, moment);
+    }
+    UNROLLED(i, count)
+        visit(&synapses[i], element, port, role, step, inputs);
+}
+
 // Visits one of so many strands. Gives whether the next has synapses too.
 INLINE bool visit_strand(const Net *net, Element *element, uint place, truth lanes, Port port, int role, long step,
                          uint moment, int strand, int strands, real *inputs)
 {
-    Cursor cursor = {slice_of(net, port, place), {0}, true};
+    const Cursor cursor = {slice_of(net, port, place), {0}, true, false, lanes};
     const int length = cursor.slice.length;
 #pragma unroll 1
-    for (int bunch = strand * BUNCH; bunch < length; bunch += strands * BUNCH) {
+    for (int bunch = strand * BUNCH; bunch < length; bunch += strands * BUNCH)
 #pragma unroll 1
-        for (int first = bunch; first < min(bunch + BUNCH, length); first += FETCHED) {
-            Synapse synapses[FETCHED];
-            UNROLLED(i, FETCHED) {
-                cursor.numbers.all = first + i;
-                cursor.is_past = i && first + i >= length;
-                cursor.lanes = cursor.is_past ? 0 : lanes;
-                fetch(&synapses[i], net, cursor, port, step, moment);
-            }
-            UNROLLED(i, FETCHED)
-                visit(&synapses[i], element, port, role, step, inputs);
-        }
-    }
+        for (int first = bunch; first < min(bunch + BUNCH, length); first += FETCHED)
+            visit_fetched(net, element, cursor, first, FETCHED, 1, port, role, step, moment, inputs);
     return (strand + 1) * BUNCH < length;
 }
 
@@ -341,6 +384,7 @@ INLINE void visit_fired(const Net *net, Element *element, uint place, truth spik
 {
 #if IN_WARPS
     if (port.fires_alike) {
+        const int count = 4 / SCALAR_WORDS / SCALAR_WORDS; // more would not stay in registers
         uint lanes;
         asm volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }"
                      : "=r"(lanes)
@@ -349,12 +393,9 @@ INLINE void visit_fired(const Net *net, Element *element, uint place, truth spik
             Cursor cursor = {
                 slice_of(net, port, place / SLICE * SLICE + LOWEST_BIT(lanes)), {0}, true, false, ALL_LANES};
             asm volatile("bar.warp.sync -1;" ::: "memory");
-            for (int number = place % SLICE; number < cursor.slice.length; number += SLICE) {
-                Synapse synapse;
-                cursor.numbers.all = number;
-                fetch(&synapse, net, cursor, port, step, (uint)step * PHASES);
-                visit(&synapse, element, port, ROLE_FIRE, step, 0);
-            }
+#pragma unroll 1
+            for (int first = place % SLICE; first < cursor.slice.length; first += count * SLICE)
+                visit_fetched(net, element, cursor, first, count, SLICE, port, ROLE_FIRE, step, (uint)step * PHASES, 0);
             asm volatile("bar.warp.sync -1;" ::: "memory");
         }
         return;

@@ -34,7 +34,7 @@ static const char *const SUMS =
     "projections = ("
     "{ from = \"a\"; to = \"b\"; probability = 0.3; on_spike = \"V += 0.01*pre.V\"; },"
     "{ from = \"b\"; to = \"a\"; indegree = 11; delay = \"0.125*pre.index\"; sum = \"I += 0.02*(pre.V - post.V)\"; },"
-    "{ from = \"a\"; to = \"b\"; where = \"1\"; weight = 0.001; equations = \"weight' = 0.01*pre.V*post.V - weight^2\";"
+    "{ from = \"a\"; to = \"b\"; total = 2900; weight = 0.0005; equations = \"weight' = 0.01*pre.V*post.V - weight^2\";"
     "  sum = \"I += weight*pre.V\"; });"
     "dt = 0.125; duration = 4; method = \"rk4\"; sweep = { k = [1, 1.5]; }; measure = { m = \"mean(drive)\"; };"
     "record = { variables = [\"V\", \"drive\"]; at_events = [\"drive\"]; };";
@@ -58,7 +58,7 @@ static void spikes_in_flight_and_plastic_synapses(void **state)
     assert_true(cell(&whole.synapses, 2, "weight") == cell(&whole.weights, 2, "weight"));
     assert_true(cell(&whole.synapses, 7000, "x") == cell(&whole.traces, whole.traces.rows - 1, "learn.x[7000]"));
     check_pieces(&whole, SPIKES, (Breaking){7, 1, TUNINGS, 3});
-    check_pieces(&whole, SPIKES, (Breaking){5, 4, TUNINGS + 1, 2});
+    check_pieces(&whole, SPIKES, (Breaking){5, 4, TUNINGS + 1, 1});
 }
 
 static void delayed_sums_by_stages_and_synapses_that_drift(void **state)
@@ -66,7 +66,7 @@ static void delayed_sums_by_stages_and_synapses_that_drift(void **state)
     Outcome whole = run_plainly(SUMS);
     assert_true(whole.events.rows > 1000);
     check_pieces(&whole, SUMS, (Breaking){5, 1, TUNINGS + 1, 2});
-    check_pieces(&whole, SUMS, (Breaking){3, 3, TUNINGS + 1, 1});
+    check_pieces(&whole, SUMS, (Breaking){3, 2, TUNINGS + 2, 1});
 }
 
 static void one_ranks_failure_ends_all(void **state)

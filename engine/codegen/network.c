@@ -7,6 +7,8 @@
 #include <sys/param.h>
 
 enum { ROUTE_FIELDS = 6 };
+// So many about fill a compute unit's own cache.
+enum { NEAR_SYNAPSES = 50000 };
 
 int place_bits(const Plan *plan)
 {
@@ -178,6 +180,7 @@ void add_network_sizes(Text *out, const Plan *plan, KernelShape shape)
         {"WINDOW", shape.crewing.window},
         {"TEAM", shape.crewing.team},
         {"LONG_ROWS", shape.circuit.synapses > shape.circuit.rows * shape.crewing.team},
+        {"MANY_ROWS", shape.circuit.synapses > NEAR_SYNAPSES},
         {"RESIDENT", shape.crewing.resident},
         {"LOCAL_INBOX", shape.crewing.local_inbox},
         {"SHARES_SUMS", shape.crewing.shares_sums},
@@ -287,7 +290,7 @@ void add_network(Text *out, const Plan *plan)
     }
     text_printf(out, "INLINE void show_stage(const Element *element, long step, int stage, real *result)\n{\n%s}\n\n",
                 calls.chars);
-    add_file(out, "coupled");
-    add_file(out, "synapses");
-    add_file(out, "network");
+    static const char *const files[] = {"coupled", "synapses", "crew", "news", "network"};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        add_file(out, files[i]);
 }

@@ -32,7 +32,8 @@ static double work_seconds(const Plan *plan, const DeviceInfo *device, KernelSha
     double lanes = device->is_gpu ? 512.0 / (double)precision_bytes(plan->experiment->precision) : 1.5 * shape.width;
     double operations = cost * (double)plan->experiment->populations.items[0].count +
                         30 * shape.circuit.terms * (double)plan->network->phases;
-    return (operations / lanes + FIRING_SHARE * shape.circuit.synapses * (device->is_gpu ? 0.5 : 3)) /
+    double marked = 32 * (double)shape.circuit.mark_words;
+    return (operations / lanes + FIRING_SHARE * (shape.circuit.synapses * (device->is_gpu ? 0.5 : 3) + 20 * marked)) /
            fmax(device->clock_hertz, 5e8);
 }
 
@@ -46,13 +47,12 @@ static bool is_faster_whole(const Plan *plan, const DeviceInfo *device, KernelSh
                                              work * copies / fmin(copies * (double)groups, device->compute_units);
 }
 
-// With at most about `each` synapses of a row for each work-item.
+// Whole warps, with about so many work-items for each synapse of a row.
 static int choose_team(Circuit circuit, int crew, double each)
 {
-    int team = MIN(WARP, crew);
-    for (int more = 2 * WARP; more <= crew && each * team < circuit.synapses / fmax(circuit.rows, 1); more += WARP)
-        team = crew % more ? team : more;
-    return team;
+    double warps = ceil(each * circuit.synapses / fmax(circuit.rows, 1) / WARP);
+    int teams = (int)fmax(crew / (WARP * fmax(warps, 1)), 1);
+    return MAX(crew / teams / WARP * WARP, MIN(WARP, crew));
 }
 
 // Cells with many terms leave a GPU idle unless there are enough cells to fill it.
@@ -80,7 +80,7 @@ static Crewing whole_on_gpu(const Plan *plan, const DeviceInfo *device, KernelSh
     crewing.crew = MIN(crewing.crew, crewing.shares_sums ? STRANDS * places : MAX(places, 4 * WARP));
     while (crewing.crew > SPREAD_CREW && (others + each) * crewing.crew > GROUP_REGISTERS)
         crewing.crew = crewing.crew / 2 / WARP * WARP;
-    crewing.team = choose_team(shape.circuit, crewing.crew, 0.8);
+    crewing.team = choose_team(shape.circuit, crewing.crew, 1.15);
     if (crewing.shares_sums)
         return crewing;
     // A somewhat smaller crew is faster if each of its work-items has as many cells.
@@ -90,7 +90,7 @@ static Crewing whole_on_gpu(const Plan *plan, const DeviceInfo *device, KernelSh
     crewing.crew = patch > 1 ? (int)ceil(places / patch / WARP) * WARP : crewing.crew;
     crewing.resident =
         patch == 1 || ((others + patch * each) * crewing.crew <= GROUP_REGISTERS && patch * cost <= 2000);
-    crewing.team = choose_team(shape.circuit, crewing.crew, 0.8);
+    crewing.team = choose_team(shape.circuit, crewing.crew, 1.15);
     shape.crewing = crewing;
     Mail mail = mail_of(plan, shape);
     crewing.local_inbox =
@@ -113,7 +113,7 @@ Crewing choose_crewing(const Plan *plan, const DeviceInfo *device, KernelShape s
         return whole_on_gpu(plan, device, shape, cost);
     if (should_share_sums(plan, device, shape.circuit, WARP)) {
         int crew = MIN(SUMMING_CREW, device->max_group / WARP * WARP);
-        return (Crewing){crew, WARP, 1, choose_team(shape.circuit, crew / 2, 2), .shares_sums = true};
+        return (Crewing){crew, WARP, 1, choose_team(shape.circuit, crew / 2, 0.5), .shares_sums = true};
     }
     // Where there are few cells, the rest of a crew helps only to send their spikes.
     int crew = MIN(SPREAD_CREW, device->max_group / WARP * WARP);
@@ -121,5 +121,5 @@ Crewing choose_crewing(const Plan *plan, const DeviceInfo *device, KernelShape s
     int64_t copies = shape.circuit.divided ? 1 : plan->experiment->copies;
     while (span > WARP && vectors * copies < (int64_t)span * 2 * device->compute_units)
         span = span / 2 / WARP * WARP;
-    return (Crewing){crew, span, window, choose_team(shape.circuit, crew / 2, 2)};
+    return (Crewing){crew, span, window, choose_team(shape.circuit, crew / 2, 0.5)};
 }

@@ -92,7 +92,7 @@ Schedule *schedule_new(Arena *arena, Device *device, const Plan *plan, Part part
     schedule->joined = share.team && team_rank(share.team) == 0 ? sampler_new(arena, device, plan, shape.block) : NULL;
     schedule->log = event_log_new(
         arena, device, plan->experiment, (Part){part.population, 0, share.held}, tuning.log_entries,
-        MAX(shape.crewing.window, 1) + (int)divide_rounding_up(shape.crewing.crew, part.population->population->count));
+        MAX(2 * shape.crewing.window, 1) + (int)divide_rounding_up(shape.crewing.crew, part.population->population->count));
     return schedule;
 }
 
