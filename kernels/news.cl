@@ -141,7 +141,8 @@ INLINE void send_in_team(const Net *net, Spike spike, int route, uint first_step
 // job is one route of one spike. Its first is fetched beside the count, before it is known to exist.
 INLINE void send_spikes(Work *work, long step)
 {
-    watch_log(work);
+    if (WHOLE)
+        watch_log(work);
 #if CREW > 1
     local Shared *shared = work->shared;
     const uint item = work->turn;
@@ -160,11 +161,11 @@ INLINE void send_spikes(Work *work, long step)
     }
     if (LOGS_LATE && item >= CREW - HOLDERS)
         hold_spikes(work, count, step);
-    if (LOGS_LATE && !WHOLE) {
+#endif
+    if (!WHOLE) {
         log_held(work);
         watch_log(work);
     }
-#endif
 }
 
 // Warps with cells to sample come last at sending, so that most steps' spikes do not wait for them.

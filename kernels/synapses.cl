@@ -346,7 +346,11 @@ INLINE void visit(Synapse *synapse, Element *element, Port port, int role, long 
 // A cell's synapses are dealt in turn to STRANDS, a BUNCH at a time. A sum is that of its strands' sums, whoever takes
 // them. A GPU fetches a bunch before it visits any, so that the loads wait together.
 enum { BUNCH = 8 };
-#define FETCHED (CREW > 1 ? BUNCH : 1)
+#if CREW == 1 || defined(__x86_64__) || defined(__aarch64__)
+#define FETCHED 1
+#else
+#define FETCHED BUNCH
+#endif
 
 // Visits up to FETCHED synapses, a `stride` apart.
 INLINE void visit_fetched(const Net *net, Element *element, Cursor cursor, int first, int count, int stride, Port port,

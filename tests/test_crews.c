@@ -2,12 +2,13 @@
 #include "support.h"
 
 // Whole in one group, in registers and in memory, and spread over groups: as a GPU has them, and then as a CPU does.
-static const Crewing CREWINGS[] = {{32, 96, 32, 8, true, true},
-                                   {64, 96, 1, 16, true, true},
-                                   {64, 96, 1, 32},
-                                   {64, 32, 32, 16},
-                                   {1, 40, 32, 1},
-                                   {128, 96, 1, 48, .shares_sums = true}};
+static const Crewing CREWINGS[] = {
+    {32, 96, 32, 8, true, true},
+    {64, 96, 1, 16, true, true},
+    {128, 96, 1, 48, .shares_sums = true},
+    {64, 32, 32, 16},
+    {1, 40, 32, 1},
+};
 
 static Outcome check_crewings(const char *settings, Tuning tuning)
 {

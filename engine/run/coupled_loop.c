@@ -72,8 +72,9 @@ static int64_t queue_launches(Loop *loop, int64_t end)
     int64_t to = team_least(driver->team, next_stop(loop, loop->step, end));
     if (traces_synapses(driver->plan))
         to = MIN(to, row_step(experiment, recording, rows_through(experiment, recording, loop->step)));
-    driver->report.launches +=
-        driver->tissue ? tissue_advance(driver->tissue, to) : network_advance(driver->network, to);
+    driver->report.launches += driver->tissue               ? tissue_advance(driver->tissue, to)
+                               : last_stop(driver).is_level ? network_advance(driver->network, to)
+                                                            : network_catch_up(driver->network);
     return to;
 }
 

@@ -176,7 +176,6 @@ int64_t network_advance(Network *network, int64_t to)
     const Schedule *schedule = network->schedule;
     int phases = launches_of(network);
     int64_t windows = 0;
-    to = network->stop.is_level ? to : network->ends[0];
     for (int64_t step = network->stop.step, end = 0; step < to && windows < MAX_LEGS; step = end) {
         end = network->boxes.mail.whole ? to : MIN(step + schedule->shape.crewing.window, to);
         network->ends[network->legs++] = end;
@@ -188,6 +187,11 @@ int64_t network_advance(Network *network, int64_t to)
     }
     device_flush(schedule->device);
     return windows * phases;
+}
+
+int64_t network_catch_up(Network *network)
+{
+    return network_advance(network, network->ends[0]);
 }
 
 Stop network_wait(Network *network)

@@ -14,8 +14,10 @@ void network_start(Network *network);
 void network_save(Network *network, Snapshot *snapshot);
 // In place of the start. False if the snapshot is of another network, or the host has no memory.
 bool network_resume(Network *network, const Snapshot *snapshot);
-// Queues launches towards that step, and gives how many. Until a stop is level, it repeats the last.
+// From a level stop, queues launches towards that step, and gives how many.
 int64_t network_advance(Network *network, int64_t to);
+// From any other, repeats the launch for the copies that it left behind.
+int64_t network_catch_up(Network *network);
 Stop network_wait(Network *network);
 Stop network_last_stop(const Network *network);
 // The place, through all the run's copies, of the first cell that failed.
