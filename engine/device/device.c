@@ -51,6 +51,8 @@ void device_close(Device *device)
         clFinish(device->queue);
         clReleaseCommandQueue(device->queue);
     }
+    if (device->aside)
+        clReleaseCommandQueue(device->aside);
     FOR_EACH(buffer, device->buffers)
         clReleaseMemObject(*buffer);
     FOR_EACH(kernel, device->kernels)
@@ -189,6 +191,19 @@ void device_read(Device *device, const Buffer *buffer, size_t offset, size_t byt
     if (!device->failed && bytes > 0)
         check(device, clEnqueueReadBuffer(device->queue, (cl_mem)buffer, CL_TRUE, offset, bytes, to, 0, NULL, NULL),
               "give its results");
+}
+
+void device_copy_aside(Device *device, Buffer *buffer, void *host, size_t bytes, bool inward)
+{
+    cl_int status = CL_SUCCESS;
+    if (device->failed || bytes == 0)
+        return;
+    if (!device->aside)
+        device->aside = clCreateCommandQueue(device->context, device->id, 0, &status);
+    if (status == CL_SUCCESS)
+        status = inward ? clEnqueueWriteBuffer(device->aside, (cl_mem)buffer, CL_FALSE, 0, bytes, host, 0, NULL, NULL)
+                        : clEnqueueReadBuffer(device->aside, (cl_mem)buffer, CL_FALSE, 0, bytes, host, 0, NULL, NULL);
+    check(device, status == CL_SUCCESS ? clFinish(device->aside) : status, "exchange values with the host");
 }
 
 void device_write_lines(Device *device, Buffer *buffer, Lines lines, const void *from)

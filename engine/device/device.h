@@ -49,6 +49,8 @@ void device_fill(Device *device, Buffer *buffer, unsigned char byte, size_t offs
 // Both wait until the bytes have moved.
 void device_write(Device *device, Buffer *buffer, size_t offset, size_t bytes, const void *from);
 void device_read(Device *device, const Buffer *buffer, size_t offset, size_t bytes, void *to);
+// Waits for its bytes, but not for the queue, in which nothing may be using the buffer.
+void device_copy_aside(Device *device, Buffer *buffer, void *host, size_t bytes, bool inward);
 
 // Equal stretches of a buffer and of the host's memory, in bytes.
 typedef struct {

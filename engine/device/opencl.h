@@ -21,6 +21,7 @@ struct Device {
     cl_device_id id;
     cl_context context;
     cl_command_queue queue;
+    cl_command_queue aside; // made when first needed
     cl_program program;
     LIST(cl_kernel) kernels;
     LIST(cl_mem) buffers;

@@ -10,6 +10,7 @@ struct Halos {
     size_t cell_bytes;
     Buffer *message; // the cells below, then those above
     char *bytes;
+    bool is_sent;
 };
 
 static size_t bytes_of(const Halos *halos, const Cells sides[SIDES], int end)
@@ -59,12 +60,21 @@ static int neighbour(const Team *team, int side)
     return (team_rank(team) + (side == ABOVE ? 1 : team_size(team) - 1)) % team_size(team);
 }
 
-void halos_send(Halos *halos, Buffer *state, int64_t step)
+LaunchStatus halos_pack(Halos *halos, Buffer *state, int64_t step)
+{
+    move_cells(halos, state, false, step, 0);
+    halos->is_sent = false;
+    return schedule_status(halos->schedule);
+}
+
+void halos_send(Halos *halos)
 {
     Schedule *schedule = halos->schedule;
     const Cells *edge = halos->slab.edge;
-    move_cells(halos, state, false, step, 0);
-    device_read(schedule->device, halos->message, 0, bytes_of(halos, edge, SIDES), halos->bytes);
+    if (halos->is_sent)
+        return;
+    halos->is_sent = true;
+    device_copy_aside(schedule->device, halos->message, halos->bytes, bytes_of(halos, edge, SIDES), false);
     for (int side = BELOW; side <= ABOVE; side++)
         if (edge[side].count)
             team_post(schedule->share.team, neighbour(schedule->share.team, side),
@@ -76,14 +86,15 @@ void halos_receive(Halos *halos)
 {
     Team *team = halos->schedule->share.team;
     const Cells *halo = halos->slab.halo;
+    halos_send(halos);
     for (int side = ABOVE; side >= BELOW; side--)
         if (halo[side].count)
             team_take(team, neighbour(team, side), halos->bytes + bytes_of(halos, halo, side),
                       bytes_of(halos, &halo[side], 1));
+    device_copy_aside(halos->schedule->device, halos->message, halos->bytes, bytes_of(halos, halo, SIDES), true);
 }
 
 void halos_renew(Halos *halos, int64_t step, int turn)
 {
-    device_write(halos->schedule->device, halos->message, 0, bytes_of(halos, halos->slab.halo, SIDES), halos->bytes);
     move_cells(halos, halos->schedule->slots.buffers[SLOT_STATE], true, step, turn);
 }

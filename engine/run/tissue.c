@@ -25,7 +25,7 @@ struct Tissue {
     Grid grid; // as the kernels see it
     Slab slab; // among several ranks, as the next two are
     Halos *halos;
-    int64_t sends_at; // the step whose edges have yet to be sent, or -1
+    int64_t sends_at; // the step whose edges have yet to be packed, or -1
     Kernel *visit;
     Kernel *reduce;
     Buffer *weights;
@@ -270,9 +270,11 @@ static void launch_pass(Tissue *tissue, Leg leg, size_t pass, bool sends)
     if (inner.count < groups.count)
         device_enqueue(schedule->device, advance,
                        call_groups(tissue, leg, pass, groups.count - inner.count, inner, &arguments));
-    if (sends && !halt_of(schedule_status(schedule))) {
-        halos_send(tissue->halos, schedule->next_state, leg.to);
+    if (sends && !halt_of(halos_pack(tissue->halos, schedule->next_state, leg.to))) {
         tissue->sends_at = -1;
+        // A GPU copies while it steps, but a CPU's copy would wait for a free core.
+        if (!device_info_of(schedule->device)->is_gpu)
+            halos_send(tissue->halos);
     }
     if (inner.count)
         device_enqueue(schedule->device, advance,
@@ -452,7 +454,7 @@ static bool take_slab_to(Tissue *tissue, int64_t to, bool renews)
             make_room_in_log(tissue);
     }
     if (expects) {
-        halos_send(tissue->halos, schedule->slots.buffers[SLOT_STATE], to);
+        halos_pack(tissue->halos, schedule->slots.buffers[SLOT_STATE], to);
         halos_receive(tissue->halos);
     }
     if (renews)
