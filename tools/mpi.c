@@ -116,10 +116,13 @@ bool ranks_begin(char **argv, SimrunRanks *ranks)
     return true;
 }
 
-void ranks_end(SimrunRanks *ranks)
+void ranks_end(SimrunRanks *ranks, SimrunStatus status)
 {
     while (!LIST_EMPTY((Sendings *)ranks->context))
         free_sent(ranks->context);
     free(ranks->context);
     MPI_Finalize();
+    // srun would kill the ranks that outlast this one, and give their status in place of its own.
+    if (status == SIMRUN_INTERRUPTED && getenv("SLURM_STEP_NUM_TASKS"))
+        sleep(2);
 }

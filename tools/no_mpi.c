@@ -29,7 +29,8 @@ bool ranks_begin(char **argv, SimrunRanks *ranks)
     return false;
 }
 
-void ranks_end(SimrunRanks *ranks)
+void ranks_end(SimrunRanks *ranks, SimrunStatus status)
 {
     (void)ranks;
+    (void)status;
 }

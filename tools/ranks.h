@@ -5,4 +5,4 @@
 
 // Leaves `ranks` zero for a process by itself. False once it has printed why it cannot.
 bool ranks_begin(char **argv, SimrunRanks *ranks);
-void ranks_end(SimrunRanks *ranks);
+void ranks_end(SimrunRanks *ranks, SimrunStatus status);

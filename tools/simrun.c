@@ -184,6 +184,6 @@ int main(int argc, char **argv)
     }
     fputs(simrun_messages(simrun), stderr);
     simrun_free(simrun);
-    ranks_end(&ranks);
+    ranks_end(&ranks, status);
     return (int)status;
 }
