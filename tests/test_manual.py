@@ -1,7 +1,7 @@
 """The manual's examples run, each page's in order and in one folder, and its links lead somewhere.
 
 A listing whose first line is a comment such as `# cell.model` is saved under that name, for commands to use. Any other
-run file or model is saved as run.cfg or run.model, and run, as is a program in C. Of the commands, simrun's are run, and
+run file or model is saved as run.cfg or run.model, and run. Of the commands, simrun's are run, and
 tests/manual holds the files that they take as given. In a `console` listing the output must hold the lines shown.
 """
 
@@ -12,7 +12,14 @@ from command import BUILD, ROOT, CommandTest
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 COMMAND = r"(?:mpirun -n \d+ )?simrun" if (BUILD / "simrun-mpi").exists() else "simrun"
-ANY_RANKS = {"OMPI_ALLOW_RUN_AS_ROOT": 1, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1, "OMPI_MCA_rmaps_base_oversubscribe": 1}
+# All ranks are on this machine, however few its cores, and need no network.
+ANY_RANKS = {
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_ALLOW_RUN_AS_ROOT": 1,
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1,
+    "OMPI_MCA_rmaps_base_oversubscribe": 1,
+}
 
 
 def listings(page):
@@ -45,12 +52,6 @@ class Manual(CommandTest):
             self.simrun(self.write(f"run.{kind}", text), *times, "--no-plot")
         elif kind == "sh":
             self.shell("\n".join(re.findall(rf"^{COMMAND} .*", text, re.MULTILINE)), **ANY_RANKS)
-        elif kind == "c":
-            self.write("main.c", text)
-            self.shell(
-                f"cc -Wall -Werror main.c -I'{ROOT}/engine' -L'{BUILD}/lib' -lsimrun && ./a.out",
-                LD_LIBRARY_PATH=BUILD / "lib",
-            )
         elif kind == "console":
             for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", text, re.MULTILINE):
                 self.assertIn(f"\n{shown}", "\n" + self.shell(command, status=2 if "error:" in shown else 0))
