@@ -26,3 +26,5 @@ foreach(source IN LISTS PYTHON_TESTS)
   add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${TEST_ENVIRONMENT};SIMRUN=$<TARGET_FILE:simrun>")
 endforeach()
+# Open MPI leaks from plug-ins that it then unloads, which leaves no name to suppress.
+set_property(TEST test_ranks APPEND PROPERTY ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
