@@ -31,7 +31,8 @@ equations = "
 ";
 grid = { size = [45, 50]; spacing = 0.5; diffusion = { u = 1; }; };
 dt = 0.01; duration = 200; measure = { busy = "time_in(u > 0.5)"; };
-record = { every = 0.5; across = { u_mean = "mean(u)"; }; events = ["fires"]; frames = { variables = ["u", "v"]; every = 20; }; };
+record = { every = 0.5; across = { u_mean = "mean(u)"; }; events = ["fires"];
+           frames = { variables = ["u", "v"]; every = 20; }; };
 """
 NETWORK = """
 populations = {

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 static atomic_int launches_until_failure = -1;
+static atomic_uint latest_units; // of the device of the latest launch
 
 // Stands in front of the loader's, to break one device in the middle of its work.
 cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, cl_uint work_dim,
@@ -19,6 +20,11 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, 
                               const cl_event *event_wait_list, cl_event *event)
 {
     __typeof__(clEnqueueNDRangeKernel) *real = dlsym(RTLD_NEXT, "clEnqueueNDRangeKernel");
+    cl_device_id device = NULL;
+    cl_uint units = 0;
+    clGetCommandQueueInfo(command_queue, CL_QUEUE_DEVICE, sizeof device, &device, NULL);
+    clGetDeviceInfo(device, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, NULL);
+    latest_units = units;
     return launches_until_failure-- == 0 ? CL_OUT_OF_RESOURCES
                                          : real(command_queue, kernel, work_dim, global_work_offset, global_work_size,
                                                 local_work_size, num_events_in_wait_list, event_wait_list, event);
@@ -37,6 +43,20 @@ static void a_failing_device_hands_its_piece_back(void **state)
     Outcome shared = run_tuned(TEXT("%s device = [0, 1];", text), tuning);
     check_contains(shared.messages, "warning: the other devices took over");
     check_same_outcome(&alone, &shared);
+}
+
+static void a_cpu_can_leave_cores_to_feed_gpus(void **state)
+{
+    Diagnostics diagnostics = diagnostics_new(&arena);
+    const Plan *plan = good_plan(one_step("state x = 0; x' = 1", "count = 100;"));
+    DeviceInfo narrowed = *device_for(&arena, plan->experiment, &diagnostics);
+    narrowed.is_narrowed = true;
+    narrowed.compute_units = 1;
+    Driver driver = {&arena, &diagnostics, plan, .info = &narrowed};
+    assert_true(driver_open(&driver) && driver_run(&driver, (Listener){0}));
+    assert_true(state_on_device(&driver.schedule->slots, 0, 99) == 1);
+    assert_true(!runs_on("Portable") || latest_units == 1);
+    driver_close(&driver);
 }
 
 static void shares_follow_the_paces(void **state)
@@ -88,6 +108,7 @@ int main(void)
     setenv("POCL_DEVICES", "pthread pthread", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_failing_device_hands_its_piece_back),
+        cmocka_unit_test(a_cpu_can_leave_cores_to_feed_gpus),
         cmocka_unit_test(shares_follow_the_paces),
         cmocka_unit_test(a_narrowed_team_is_numbered_anew),
         cmocka_unit_test(a_slow_device_gets_nothing_that_would_hold_up_the_end),

@@ -132,5 +132,5 @@ class Ranks(CommandTest):
         self.simrun(*self.words, "device=all", "--out", "out", env=TWO_CPUS)
         self.assertEqual(differing(self.out, self.folder / "whole"), [])
         work = report(self.out)["work"]
-        self.assertGreater(len(work), 1)
+        self.assertEqual({stint["device_number"] for stint in work}, {0, 1})
         self.assertAlmostEqual(sum(stint["count"] * (stint["to"] - stint["from"]) for stint in work) / 6000, 384, 2)

@@ -87,6 +87,8 @@ DeviceList list_devices(Arena *arena, Diagnostics *diagnostics)
                 PUSH(arena, devices, describe(arena, platforms[p], ids[i]));
         }
     }
+    FOR_EACH(device, devices)
+        device->number = (int)(device - devices.items);
     if (devices.count == 0)
         report_failure(diagnostics, NOWHERE,
                        "no OpenCL %s was found; install your GPU's OpenCL driver, or PoCL to run on the CPU "

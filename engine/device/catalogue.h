@@ -6,6 +6,7 @@
 
 typedef struct {
     void *id;
+    int number; // in the machine's list
     const char *name;
     const char *platform;
     const char *driver; // with the platform, everything that a compiled program depends on

@@ -5,8 +5,8 @@
 void report_add_stint(Arena *arena, Report *report, Stint stint)
 {
     FOR_EACH(earlier, report->stints) {
-        if (earlier->device == stint.device && earlier->first == stint.first && earlier->count == stint.count &&
-            earlier->to == stint.from) {
+        if (earlier->device.rank == stint.device.rank && earlier->device.number == stint.device.number &&
+            earlier->first == stint.first && earlier->count == stint.count && earlier->to == stint.from) {
             earlier->to = stint.to;
             return;
         }
@@ -40,10 +40,10 @@ static const char *device_names(Arena *arena, const Report *report)
     Text names = text_new(arena);
     FOR_EACH(stint, report->stints) {
         const Stint *first = report->stints.items;
-        while (!same_text(first->device, stint->device))
+        while (!same_text(first->device.name, stint->device.name))
             first++;
         if (first == stint)
-            text_printf(&names, "%s%s", names.length ? " + " : "", stint->device);
+            text_printf(&names, "%s%s", names.length ? " + " : "", stint->device.name);
     }
     return names.length ? names.chars : report->device;
 }
@@ -63,9 +63,10 @@ void report_write_json(FILE *file, const Report *report)
     json_object_set_new(root, "checkpoints", json_integer(report->checkpoints));
     json_t *work = json_array();
     FOR_EACH(stint, report->stints)
-        json_array_append_new(work, json_pack("{s:s, s:i, s:I, s:I, s:f, s:f}", "device", stint->device, "rank",
-                                              stint->rank, "first", (json_int_t)stint->first, "count",
-                                              (json_int_t)stint->count, "from", stint->from, "to", stint->to));
+        json_array_append_new(work, json_pack("{s:s, s:i, s:i, s:I, s:I, s:f, s:f}", "device", stint->device.name,
+                                              "device_number", stint->device.number, "rank", stint->device.rank,
+                                              "first", (json_int_t)stint->first, "count", (json_int_t)stint->count,
+                                              "from", stint->from, "to", stint->to));
     json_object_set_new(root, "work", work);
     json_dumpf(root, file, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     fputc('\n', file);
@@ -80,7 +81,7 @@ void report_describe(Text *out, const Report *report)
         text_printf(out, "resumed from a checkpoint, with %.0f%% done\n", 100 * report->earlier_share);
     int last_rank = 0;
     FOR_EACH(stint, report->stints)
-        last_rank = stint->rank > last_rank ? stint->rank : last_rank;
+        last_rank = stint->device.rank > last_rank ? stint->device.rank : last_rank;
     text_printf(out, "device  %s%s\ntime    build %s, loop %s (%.2g element-steps/s), readback %s\n",
                 device_names(out->arena, report),
                 last_rank ? arena_printf(out->arena, ", on ranks 0 to %d", last_rank) : "",

@@ -17,10 +17,18 @@ typedef enum {
     PHASE_COUNT
 } Phase;
 
+enum { DEVICE_NAME_CHARS = 256 };
+
+// One of a run's devices. It holds no pointer, so that a letter can carry it.
+typedef struct {
+    char name[DEVICE_NAME_CHARS];
+    int number; // on its machine
+    int rank;
+} DeviceTag;
+
 // A device has taken some elements from one time to another.
 typedef struct {
-    const char *device;
-    int rank;
+    DeviceTag device;
     int64_t first;
     int64_t count;
     double from;

@@ -37,7 +37,7 @@ PieceEnd work_on(Driver *driver, const Snapshot *piece, Listener listener, Keepe
 }
 
 typedef struct {
-    char device[DEVICE_NAME_CHARS];
+    DeviceTag device;
     Share share;
 } Member;
 
@@ -81,8 +81,7 @@ static Order watch(void *context, double done)
 static void credit(const Course *course, double done)
 {
     for (int rank = 0; course->members && rank < team_size(course->driver->team); rank++)
-        ledger_credit(course->ledger, course->piece, course->members[rank].device,
-                      team_first_rank(course->driver->team, rank),
+        ledger_credit(course->ledger, course->piece, &course->members[rank].device,
                       course->driver->team ? &course->members[rank].share : NULL, done);
 }
 
@@ -106,8 +105,7 @@ static bool keep(void *context, Snapshot *snapshot, Order order)
 
 static const Member *gather_members(Driver *driver)
 {
-    Member own = {.share = driver->schedule->share};
-    snprintf(own.device, sizeof own.device, "%s", driver->info->name);
+    Member own = {tag_of(driver->info, driver->team), driver->schedule->share};
     Letter all = team_gather(driver->team, &own, sizeof own, false);
     const Member *members = all.size ? memcpy(arena_alloc(driver->arena, all.size, 1), all.bytes, all.size) : NULL;
     free(all.bytes);

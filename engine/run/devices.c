@@ -41,3 +41,10 @@ const DeviceInfo *device_for(Arena *arena, const Experiment *experiment, Diagnos
 {
     return devices_for(arena, experiment, false, diagnostics).items;
 }
+
+DeviceTag tag_of(const DeviceInfo *device, const Team *ranks)
+{
+    DeviceTag tag = {.number = device->number, .rank = team_first_rank(ranks, team_rank(ranks))};
+    snprintf(tag.name, sizeof tag.name, "%s", device->name);
+    return tag;
+}

@@ -11,7 +11,7 @@ void add_failure(Failures *failures, FailedElement failed)
 
 bool hand_on_failures(Driver *driver, Listener listener, const Failures *failures)
 {
-    double values[FAILURE_COLUMNS][MAX_FAILURES_NAMED];
+    double values[FAILURE_COLUMNS][MAX_FAILURES_NAMED] = {0};
     Column columns[FAILURE_COLUMNS] = {plain_column("element", NULL, values[FAILURE_ELEMENT]),
                                        plain_column("t", NULL, values[FAILURE_TIME]),
                                        plain_column("cause", NULL, values[FAILURE_CAUSE])};

@@ -191,7 +191,7 @@ static int64_t cells_before(const Experiment *experiment, int64_t place)
     return cells;
 }
 
-void ledger_credit(Ledger *ledger, const Piece *piece, const char *device, int rank, const Share *own, double done)
+void ledger_credit(Ledger *ledger, const Piece *piece, const DeviceTag *device, const Share *own, double done)
 {
     Driver *driver = ledger->driver;
     const Experiment *experiment = driver->plan->experiment;
@@ -201,7 +201,7 @@ void ledger_credit(Ledger *ledger, const Piece *piece, const char *device, int r
     int64_t end = cells_before(experiment, start + (own ? own->count : place.count));
     report_add_stint(
         driver->arena, &driver->report,
-        (Stint){device, rank, first, end - first, place.done * experiment->duration, done * experiment->duration});
+        (Stint){*device, first, end - first, place.done * experiment->duration, done * experiment->duration});
 }
 
 double ledger_done(const Ledger *ledger)
@@ -233,7 +233,7 @@ static bool pay_journal(Ledger *ledger)
     for (; ledger->owed.count; ledger->owed.count--) {
         const Batch *batch = &ledger->owed.items[ledger->owed.count - 1];
         Entry *entry = NEW(ledger->driver->arena, Entry);
-        char *values = malloc(batch_bytes(batch, batch->rows));
+        char *values = malloc(batch_bytes(batch, batch->rows) + 1);
         if (values)
             lay_out_batch(batch, values);
         entry->is_forwarded = values && ledger->listener.recall(ledger->listener.batch_context, batch) &&

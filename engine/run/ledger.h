@@ -45,7 +45,7 @@ void ledger_update(Ledger *ledger, Piece *piece, Snapshot *snapshot);
 void ledger_release(Piece *piece);
 void ledger_finish(Ledger *ledger, Piece *piece);
 // For run.json: a device has taken the piece this far since it was last saved. `own` is its share, or NULL for all.
-void ledger_credit(Ledger *ledger, const Piece *piece, const char *device, int rank, const Share *own, double done);
+void ledger_credit(Ledger *ledger, const Piece *piece, const DeviceTag *device, const Share *own, double done);
 
 double ledger_done(const Ledger *ledger);
 // Shows the progress, and gives the order for every piece: to save for a checkpoint, or to stop.

@@ -87,7 +87,7 @@ static void note_progress(Queue *queue, Hand *hand)
 static void end_piece(Queue *queue, Hand *hand, bool is_finished)
 {
     if (is_finished) {
-        ledger_credit(queue->ledger, hand->piece, hand->hello.name, hand->address.rank, NULL, hand->standing.done);
+        ledger_credit(queue->ledger, hand->piece, &hand->hello.device, NULL, hand->standing.done);
         ledger_finish(queue->ledger, hand->piece);
     } else {
         ledger_release(hand->piece);
@@ -101,7 +101,7 @@ static bool keep_results(Queue *queue, Hand *hand, Letter letter)
 {
     post(hand, letter_of(&letter.size, sizeof letter.size, LETTER_RECEIPT));
     if (letter.kind == LETTER_SAVED) {
-        ledger_credit(queue->ledger, hand->piece, hand->hello.name, hand->address.rank, NULL, hand->standing.done);
+        ledger_credit(queue->ledger, hand->piece, &hand->hello.device, NULL, hand->standing.done);
         hand->asked = hand->asked == ORDER_SAVE ? ORDER_GO_ON : hand->asked;
         Snapshot *snapshot = unpack_snapshot(letter.bytes);
         if (snapshot)
@@ -161,11 +161,11 @@ static void lose(Queue *queue, Hand *hand)
     hand->state = GONE;
     Diagnostics said = team_farewell(hand->address.team, hand->address.member, driver->arena);
     queue->has_failed = queue->of_ranks || !count_in(queue, UNHEARD, BUSY);
-    if (queue->has_failed && hand->address.rank == 0)
+    if (queue->has_failed && hand->address.team == queue->hands.items[0].address.team)
         diagnostics_adopt(driver->diagnostics, &said);
     else if (!queue->has_failed)
         report_warning(driver->diagnostics, NOWHERE, "the other devices took over from %s, which said:\n%.*s",
-                       hand->hello.name, (int)MAX(said.messages.length, 1) - 1, said.messages.chars);
+                       hand->hello.device.name, (int)MAX(said.messages.length, 1) - 1, said.messages.chars);
 }
 
 // Whether any had come.

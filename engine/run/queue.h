@@ -8,10 +8,10 @@
 typedef struct {
     Team *team;
     int member;
-    int rank;
 } Address;
 
 typedef LIST(Address) Addresses;
 
-// Until no piece is left. A thread's piece goes back if its device fails, and a rank's failure ends the run.
+// Until no piece is left. The first worker is a thread. A thread's piece goes back if its device fails, and a rank's
+// failure ends the run.
 bool run_queue(Ledger *ledger, Addresses workers, bool of_ranks);

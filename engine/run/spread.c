@@ -21,7 +21,7 @@ typedef struct {
     Diagnostics diagnostics;
     Driver driver;
     Team *team;
-    Hello hello;
+
     locale_t locale;
     pthread_t thread;
     bool is_started;
@@ -97,7 +97,7 @@ static void *serve_in_thread(void *context)
 {
     Thread *own = context;
     uselocale(own->locale);
-    serve_queue(&own->driver, own->team, (Listener){0}, own->hello, true);
+    serve_queue(&own->driver, own->team, (Listener){0}, true);
     team_leave(own->team, &own->diagnostics);
     driver_close(&own->driver);
     return NULL;
@@ -105,7 +105,7 @@ static void *serve_in_thread(void *context)
 
 static void start_thread(Thread *thread, const Driver *driver, const DeviceInfo *device, Team *team)
 {
-    *thread = (Thread){.team = team, .hello = hello_of(driver->plan, device), .locale = uselocale(NULL)};
+    *thread = (Thread){.team = team, .locale = uselocale(NULL)};
     thread->diagnostics = diagnostics_new(&thread->arena);
     thread->driver = (Driver){&thread->arena, &thread->diagnostics, driver->plan, driver->tuning, device};
     thread->is_started = pthread_create(&thread->thread, NULL, serve_in_thread, thread) == 0;
@@ -135,10 +135,10 @@ static bool run_workers(Ledger *ledger, Team *ranks, DeviceList devices)
     spare_cores(devices);
     for (size_t i = 0; i < devices.count; i++) {
         start_thread(&threads[i], ledger->driver, &devices.items[i], teams[i + 1]);
-        PUSH(arena, workers, (Address){teams[0], (int)i + 1, 0});
+        PUSH(arena, workers, (Address){teams[0], (int)i + 1});
     }
     for (int rank = 1; rank < team_size(ranks); rank++)
-        PUSH(arena, workers, (Address){ranks, rank, team_first_rank(ranks, rank)});
+        PUSH(arena, workers, (Address){ranks, rank});
     bool ran = run_queue(ledger, workers, ranks != NULL);
     team_leave(teams[0], ledger->driver->diagnostics);
     for (size_t i = 0; i < devices.count; i++) {
@@ -187,7 +187,7 @@ void serve_ranks(Driver *driver, Team *ranks, Listener listener)
     Spread spread = choose_spread(driver, ranks);
     listener.take_batch = leave_to_rank_0;
     if (spread == SPREAD_QUEUE)
-        serve_queue(driver, ranks, listener, hello_of(driver->plan, driver->info), false);
+        serve_queue(driver, ranks, listener, false);
     else if (spread == SPREAD_TEAM && join_team(driver, ranks) && driver_open(driver))
         driver_run(driver, listener);
 }

@@ -117,8 +117,11 @@ static bool open_device(Worker *worker, bool replans)
     return true;
 }
 
-void serve_queue(Driver *driver, Team *team, Listener listener, Hello hello, bool replans)
+void serve_queue(Driver *driver, Team *team, Listener listener, bool is_thread)
 {
+    const DeviceInfo *device = driver->info;
+    Hello hello = {tag_of(device, is_thread ? NULL : team), guess_pace(driver->plan, device),
+                   device->is_gpu ? 2 - device->shares_host_memory : 0};
     Worker worker = {driver, team, listener};
     team_send(team, 0, letter_of(&hello, sizeof hello, LETTER_HELLO));
     for (bool serves = true; serves;) {
@@ -126,13 +129,6 @@ void serve_queue(Driver *driver, Team *team, Listener listener, Hello hello, boo
         LetterKind kind = (LetterKind)letter.kind;
         Snapshot *piece = letter.bytes && kind == LETTER_WORK ? unpack_snapshot(letter.bytes) : NULL;
         serves = heed(&worker, letter) &&
-                 (kind == LETTER_OPEN ? open_device(&worker, replans) : kind != LETTER_WORK || work(&worker, piece));
+                 (kind == LETTER_OPEN ? open_device(&worker, is_thread) : kind != LETTER_WORK || work(&worker, piece));
     }
-}
-
-Hello hello_of(const Plan *plan, const DeviceInfo *device)
-{
-    Hello hello = {.pace = guess_pace(plan, device), device->is_gpu ? 2 - device->shares_host_memory : 0};
-    snprintf(hello.name, sizeof hello.name, "%s", device->name);
-    return hello;
 }

@@ -22,7 +22,7 @@ typedef enum {
 } LetterKind;
 
 typedef struct {
-    char name[DEVICE_NAME_CHARS];
+    DeviceTag device;
     Pace pace;
     int grade; // a card of its own, a built-in GPU or a CPU: 2, 1 or 0
 } Hello;
@@ -34,7 +34,6 @@ typedef struct {
     Report report; // only its numbers
 } Standing;
 
-// Until rank 0 leaves or the device fails. The driver has its device chosen, and is left open. With `replans` it
-// makes a plan of its own, which threads must.
-void serve_queue(Driver *driver, Team *team, Listener listener, Hello hello, bool replans);
-Hello hello_of(const Plan *plan, const DeviceInfo *device);
+// Until rank 0 leaves or the device fails. The driver has its device chosen, and is left open. A thread of rank 0 makes
+// a plan of its own, since wiring adds to one.
+void serve_queue(Driver *driver, Team *team, Listener listener, bool is_thread);

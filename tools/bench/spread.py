@@ -10,7 +10,7 @@ from .harness import Bench, Timing, show
 DEFAULT_INTERVAL = 300
 ROUNDS = 3
 # Each takes a few seconds.
-LONG = {
+LONG: dict[str, dict[str, Sequence[str]]] = {
     "cpu": {
         "sweep": ("hh.cfg", "sweep.I.count=200000"),
         "tissue": ("spiral.cfg", "parameters.n=768"),
@@ -35,7 +35,12 @@ def typical(
 
 
 def show_run(what: str, run: Timing, beside: Timing | None = None) -> None:
-    show(what, run.seconds["loop"], beside and beside.seconds["loop"], f"whole {run.whole:.2f} s, on {run.device}")
+    show(
+        what,
+        run.seconds["loop"],
+        beside.seconds["loop"] if beside else None,
+        f"whole {run.whole:.2f} s, on {run.device}",
+    )
 
 
 def mpirun(ranks: int, *options: str) -> list[str]:
