@@ -36,10 +36,10 @@ typedef struct {
     real reactions[REACTIONS]; // of its latest step
 } Cell;
 
-// Windows take turns at the two counts.
+// Windows take turns at the two counts and the two reasons to stop.
 typedef struct {
     uint counts[2];
-    uint stops;
+    uint stops[2];
     uint sampling_warps;   // as bits
     ushort spikes[LISTED]; // by step and cell
 #if SHARES_SUMS

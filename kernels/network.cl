@@ -303,7 +303,7 @@ __attribute__((reqd_work_group_size(CREW, 1, 1))) kernel void advance(RUN_PARAME
     // A constant stride spares a register for each slot.
     work.run.stride = (ONE_COPY ? PLACES : count) / WIDTH;
     if (get_local_id(0) == 0)
-        shared.sampling_warps = shared.counts[0] = shared.stops = 0;
+        shared.sampling_warps = shared.counts[0] = shared.stops[0] = shared.stops[1] = 0;
     wait_for_crew();
     const Sampling sampling = {first_sample, first_row};
     const uint column =

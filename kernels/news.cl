@@ -28,10 +28,11 @@ INLINE void note_spike(Work *work, uint place, int kind, long step, int lateness
         send(&work->net, place, kind, route, step, 0);
 }
 
-INLINE void note_stop(Work *work, uint reason)
+// A crew that has begun to send has read this window's reasons, so one that is `late` goes to the next.
+INLINE void note_stop(Work *work, uint reason, bool late)
 {
     if (CREW > 1 && WHOLE)
-        atomic_or(&work->shared->stops, reason);
+        atomic_or(&work->shared->stops[work->side ^ late], reason);
     else
         work->stops |= reason;
 }
@@ -72,7 +73,7 @@ INLINE void pass_news(Work *work, const Cell *cell, long step, int lateness)
         if (spikes.at[lane] != 0)
             note_spike(work, cell->place + lane, cell->element.kind, step, lateness);
     if (has_failed(cell)) {
-        note_stop(work, HAS_FAILED);
+        note_stop(work, HAS_FAILED, false);
         note_failure(work, cell, step);
     }
 }
@@ -98,14 +99,14 @@ INLINE void pass_news_abreast(Work *work, Cell *cells, uint present, long step)
     for (; spiked; spiked &= spiked - 1)
         note_spike(work, place_of_vector(work, LOWEST_BIT(spiked)), 0, step, 0);
     if (!(fabs(mixed) < INFINITY))
-        EACH_RESIDENT(v) if (has_failed(&cells[v])) note_stop(work, HAS_FAILED);
+        EACH_RESIDENT(v) if (has_failed(&cells[v])) note_stop(work, HAS_FAILED, false);
 #endif
 }
 
 INLINE void watch_log(Work *work)
 {
     if (LOGGED_EVENTS && work->run.log_count > work->log_threshold)
-        note_stop(work, LOG_IS_FULL);
+        note_stop(work, LOG_IS_FULL, LOGS_LATE);
 }
 
 INLINE void log_held(Work *work)
@@ -120,8 +121,10 @@ INLINE void hold_spikes(Work *work, uint count, long step)
 {
     for (uint first = 0; first < count; first += HOLDERS) {
         const uint more = min(count - first, (uint)HOLDERS);
-        if (work->holders + more > HOLDERS)
+        if (work->holders + more > HOLDERS) {
             log_held(work);
+            watch_log(work);
+        }
         const uint own = CREW - 1 - work->turn - work->holders;
         if (own < more) {
             const Spike spike = groups_spike(work, first + own);
@@ -141,7 +144,7 @@ INLINE void send_in_team(const Net *net, Spike spike, int route, uint first_step
 // job is one route of one spike. Its first is fetched beside the count, before it is known to exist.
 INLINE void send_spikes(Work *work, long step)
 {
-    if (WHOLE)
+    if (WHOLE && !LOGS_LATE)
         watch_log(work);
 #if CREW > 1
     local Shared *shared = work->shared;
@@ -151,7 +154,7 @@ INLINE void send_spikes(Work *work, long step)
     uint job = item / TEAM;
     Spike spike = groups_spike(work, job / ROUTES);
     if (WHOLE)
-        work->stops = shared->stops;
+        work->stops = shared->stops[work->side];
     if (item == CREW - 1)
         shared->counts[1 - work->side] = 0;
     while (!DIVIDED && item < TEAMS * TEAM && job < count * MOST_ROUTES) {

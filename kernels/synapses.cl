@@ -166,7 +166,7 @@ INLINE Route route_of(const Net *net, int kind, int route)
         return route_at(net, kind, route);
     Route found = route_at(net, 0, 0);
     UNROLLED(other, KINDS * ROUTES <= 4 ? KINDS * ROUTES : 0)
-        if (kind * ROUTES + route == other)
+        if (kind * ROUTES + route >= other) // on equality the compiler would put the variables back
             found = route_at(net, other / ROUTES, other % ROUTES);
     return found;
 }
