@@ -82,6 +82,13 @@ class Checkpoints(CommandTest):
         self.write("a.csv", "0,1\n1,2\n")
         self.assertIn("other settings or files", self.stop_after_a_checkpoint(change, number=signal.SIGINT))
 
+    def test_a_slip_of_the_hand_loses_no_checkpoint(self):
+        self.run_whole(CELLS)
+        self.stop_after_a_checkpoint(number=signal.SIGINT)
+        self.stop_after_a_checkpoint("seed=2", number=signal.SIGINT)
+        self.assertIn("resumed", self.simrun(*OFTEN))
+        self.assertEqual(differing(self.out, self.folder / "whole"), [])
+
     def test_damage_is_named_and_never_used(self):
         self.run_whole(CELLS.replace("duration = 1500", "duration = 600"))
         self.stop_after_a_checkpoint()

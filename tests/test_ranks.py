@@ -86,7 +86,7 @@ class Ranks(CommandTest):
         self.words = self.words[:3]
         self.check_counts(TISSUE, *peaks, "duration=10", counts=(2,))
 
-    def stop_after_a_checkpoint(self, ranks):
+    def stop_after_a_checkpoint(self, ranks, number=signal.SIGTERM):
         state = self.out / "state.h5"
         before = state.exists() and state.stat().st_mtime_ns
         process = self.launch(*self.on(ranks, "checkpoint=0.001"))
@@ -96,14 +96,14 @@ class Ranks(CommandTest):
         children = subprocess.run(
             ["pgrep", "-P", str(process.pid)], capture_output=True, text=True, check=True
         ).stdout.split()
-        os.kill(int(children[-1]), signal.SIGTERM)
-        self.finish(process, 130, "goes on from the checkpoint")
+        os.kill(int(children[-1]), number)
+        self.finish(process, *(130, "goes on from the checkpoint") if number == signal.SIGTERM else (128 + number,))
 
     def test_a_checkpoint_goes_on_with_other_ranks(self):
         for text in (CELLS.replace("1500", "6000"), TISSUE, NETWORK):
             self.run_whole(text)
             self.stop_after_a_checkpoint(3)
-            self.stop_after_a_checkpoint(1)
+            self.stop_after_a_checkpoint(1 if text == TISSUE else 4, signal.SIGKILL)
             self.assertIn("resumed", self.finish(self.launch(*self.on(2))))
             self.assertEqual(differing(self.out, self.folder / "whole"), [])
             shutil.rmtree(self.out)

@@ -22,7 +22,9 @@ static void *device_info(cl_device_id id, cl_device_info property, void *value, 
 
 static const char *device_text(Arena *arena, cl_device_id id, cl_device_info property)
 {
-    return device_info(id, property, arena_alloc(arena, MAX_INFO_CHARS + 1, 1), MAX_INFO_CHARS);
+    size_t size = 0;
+    clGetDeviceInfo(id, property, 0, NULL, &size);
+    return device_info(id, property, arena_alloc(arena, size + 1, 1), size);
 }
 
 static const char *platform_text(Arena *arena, cl_platform_id platform, cl_platform_info property)
@@ -32,10 +34,11 @@ static const char *platform_text(Arena *arena, cl_platform_id platform, cl_platf
     return text;
 }
 
-static uint64_t identity_of(cl_device_id id)
+static uint64_t identity_of(Arena *arena, cl_device_id id)
 {
     uint64_t uuid[CL_UUID_SIZE_KHR / sizeof(uint64_t)] = {0};
-    device_info(id, CL_DEVICE_UUID_KHR, uuid, sizeof uuid);
+    if (strstr(device_text(arena, id, CL_DEVICE_EXTENSIONS), "cl_khr_device_uuid"))
+        device_info(id, CL_DEVICE_UUID_KHR, uuid, sizeof uuid);
     return uuid[0] || uuid[1] ? hash_bytes(uuid, sizeof uuid) : 0;
 }
 
@@ -49,7 +52,7 @@ static DeviceInfo describe(Arena *arena, cl_platform_id platform, cl_device_id i
         .driver = arena_printf(arena, "%s; %s; %s", device_text(arena, id, CL_DRIVER_VERSION),
                                device_text(arena, id, CL_DEVICE_VERSION),
                                platform_text(arena, platform, CL_PLATFORM_VERSION)),
-        .identity = identity_of(id),
+        .identity = identity_of(arena, id),
         .is_gpu =
             (DEVICE_VALUE(cl_device_type, id, CL_DEVICE_TYPE) & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR)) != 0,
         .has_double = DEVICE_VALUE(cl_device_fp_config, id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,

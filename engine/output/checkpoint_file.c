@@ -124,23 +124,23 @@ static StateKind read_snapshots(Arena *arena, hid_t file, SnapshotList *snapshot
     return kind;
 }
 
-static StateKind read_hdf5(Arena *arena, const char *path, uint64_t run, SnapshotList *snapshots)
+static StateKind read_hdf5(Arena *arena, const char *path, uint64_t *run, SnapshotList *snapshots)
 {
     hid_t file = open_hdf5(path);
     int version = 0;
-    uint64_t its_run = 0;
+    uint64_t wanted = *run;
     StateKind kind = STATE_DAMAGED;
     if (H5Aexists(file, "checkpoint") == 0)
         kind = STATE_FINAL;
     else if (is_sealed(path) && read_attribute(file, "format_version", H5T_NATIVE_INT, 1, &version) &&
-             read_attribute(file, "checkpoint", H5T_NATIVE_UINT64, 1, &its_run))
+             read_attribute(file, "checkpoint", H5T_NATIVE_UINT64, 1, run))
         kind =
-            version == FORMAT_VERSION && its_run == run ? read_snapshots(arena, file, snapshots) : STATE_OF_ANOTHER_RUN;
+            version == FORMAT_VERSION && *run == wanted ? read_snapshots(arena, file, snapshots) : STATE_OF_ANOTHER_RUN;
     H5Fclose(file);
     return kind;
 }
 
-StateKind read_checkpoint_file(Arena *arena, const char *path, uint64_t run, SnapshotList *snapshots)
+StateKind read_checkpoint_file(Arena *arena, const char *path, uint64_t *run, SnapshotList *snapshots)
 {
     StateKind kind = STATE_ABSENT;
     if (access(path, F_OK) != 0)

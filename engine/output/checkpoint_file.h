@@ -9,4 +9,5 @@ typedef enum { STATE_ABSENT, STATE_FINAL, STATE_DAMAGED, STATE_OF_ANOTHER_RUN, S
 // The disk has it once this returns. False with errno set.
 bool write_checkpoint_file(const char *path, uint64_t run, SnapshotList snapshots);
 // The snapshots are the caller's to free, whatever it gives. STATE_UNREAD is for want of memory.
-StateKind read_checkpoint_file(Arena *arena, const char *path, uint64_t run, SnapshotList *snapshots);
+// `run` becomes the file's own.
+StateKind read_checkpoint_file(Arena *arena, const char *path, uint64_t *run, SnapshotList *snapshots);

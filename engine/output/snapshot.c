@@ -8,6 +8,11 @@
 // The kernel grants more than it has, and the last snapshot lasts until the next is whole.
 static const double HOST_SHARE = 1.0 / 3;
 
+bool snapshot_fits(double bytes)
+{
+    return bytes <= HOST_SHARE * (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+}
+
 Snapshot *snapshot_new(SnapshotPlace place)
 {
     Snapshot *snapshot = calloc(1, sizeof *snapshot);
@@ -37,8 +42,7 @@ void *snapshot_add_array(Snapshot *snapshot, SavedArray array)
     double bytes = (double)saved_bytes(&array);
     FOR_EACH(other, snapshot->arrays)
         bytes += (double)saved_bytes(other);
-    bool fits = bytes <= HOST_SHARE * (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    array.values = fits ? calloc(saved_bytes(&array) + 1, 1) : NULL;
+    array.values = snapshot_fits(bytes) ? calloc(saved_bytes(&array) + 1, 1) : NULL;
     snapshot->is_spoilt |= !array.values;
     PUSH(&snapshot->arena, snapshot->arrays, array);
     return array.values;

@@ -34,6 +34,7 @@ typedef struct {
     bool is_spoilt; // the host had no memory for an array
 } Snapshot;
 
+bool snapshot_fits(double bytes);
 // NULL if the host has no memory.
 Snapshot *snapshot_new(SnapshotPlace place);
 // NULL is allowed.

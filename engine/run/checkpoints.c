@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static const char STATE[] = "state.h5";
 static const char EARLIER_STATE[] = "state.earlier.h5";
@@ -34,7 +35,9 @@ struct Checkpoints {
     int error;
     double written_at;
     bool exists;
-    bool has_final_state; // of earlier results, which must outlast an unfinished run
+    int64_t written;
+    // Earlier results' state and another run's checkpoint outlast an unfinished run, under this name.
+    const char *displaced;
     bool has_moved_journal;
 };
 
@@ -56,6 +59,11 @@ uint64_t run_fingerprint(const Plan *plan)
     return hash;
 }
 
+static const char *name_for(Arena *arena, uint64_t run, const char *ending)
+{
+    return arena_printf(arena, "state.%016llx.%s", (unsigned long long)run, ending);
+}
+
 Checkpoints *checkpoints_new(Arena *arena, const Plan *plan, ResultFolder *folder, Diagnostics *diagnostics)
 {
     if (plan->experiment->checkpoint_seconds == 0)
@@ -67,7 +75,7 @@ Checkpoints *checkpoints_new(Arena *arena, const Plan *plan, ResultFolder *folde
                                  plan->experiment->checkpoint_seconds,
                                  run_fingerprint(plan),
                                  .written_at = seconds_now()};
-    checkpoints->journal_name = arena_printf(arena, "state.%016llx.journal", (unsigned long long)checkpoints->run);
+    checkpoints->journal_name = name_for(arena, checkpoints->run, "journal");
     checkpoints->journal = journal_new(arena, folder_drafts(folder), checkpoints->journal_name);
     return checkpoints;
 }
@@ -89,7 +97,7 @@ double checkpoints_journal_bytes(const Checkpoints *checkpoints)
 }
 
 // The file's first snapshot is of no elements, and lists the journal's entries.
-static bool adopt(Checkpoints *checkpoints, SnapshotList snapshots, const char *journal, Checkpoint *checkpoint)
+static bool adopt(Checkpoints *checkpoints, SnapshotList snapshots, Checkpoint *checkpoint)
 {
     const SavedArray *entries = snapshots.count ? snapshot_find(snapshots.items[0], ENTRIES, 1, ENTRY_BYTES) : NULL;
     if (!entries)
@@ -99,28 +107,42 @@ static bool adopt(Checkpoints *checkpoints, SnapshotList snapshots, const char *
         PUSH(checkpoints->arena, checkpoint->entries,
              memcpy(NEW(checkpoints->arena, Entry), (const char *)entries->values + i * ENTRY_BYTES, ENTRY_BYTES));
     checkpoints->has_moved_journal =
-        entries->width && journal_adopt(checkpoints->journal, journal, checkpoint->entries);
+        entries->width &&
+        journal_adopt(checkpoints->journal, kept_path(checkpoints, checkpoints->journal_name), checkpoint->entries);
     return !entries->width || checkpoints->has_moved_journal;
+}
+
+static StateKind try_file(Checkpoints *checkpoints, const char *name, uint64_t *run, Checkpoint *checkpoint)
+{
+    SnapshotList snapshots = {0};
+    *run = checkpoints->run;
+    StateKind kind = read_checkpoint_file(checkpoints->arena, kept_path(checkpoints, name), run, &snapshots);
+    checkpoints->exists = kind == STATE_READ && adopt(checkpoints, snapshots, checkpoint);
+    for (size_t i = 0; i < (checkpoints->exists ? 1 : snapshots.count); i++)
+        snapshot_free(snapshots.items[i]);
+    return kind;
 }
 
 bool checkpoints_load(Checkpoints *checkpoints, Checkpoint *checkpoint)
 {
     Arena *arena = checkpoints->arena;
-    const char *path = kept_path(checkpoints, STATE);
-    const char *journal = kept_path(checkpoints, checkpoints->journal_name);
-    SnapshotList snapshots = {0};
-    StateKind kind = read_checkpoint_file(arena, path, checkpoints->run, &snapshots);
-    checkpoints->has_final_state = kind == STATE_FINAL;
-    checkpoints->exists = kind == STATE_READ && adopt(checkpoints, snapshots, journal, checkpoint);
-    for (size_t i = 0; i < (checkpoints->exists ? 1 : snapshots.count); i++)
-        snapshot_free(snapshots.items[i]);
+    uint64_t run = 0;
+    const char *name = STATE;
+    StateKind kind = try_file(checkpoints, name, &run, checkpoint);
+    checkpoints->displaced = kind == STATE_FINAL            ? EARLIER_STATE
+                             : kind == STATE_OF_ANOTHER_RUN ? name_for(arena, run, "h5")
+                                                            : NULL;
+    const char *aside = name_for(arena, checkpoints->run, "h5");
+    if (kind != STATE_READ && kind != STATE_DAMAGED && access(kept_path(checkpoints, aside), F_OK) == 0)
+        kind = try_file(checkpoints, name = aside, &run, checkpoint);
     if (!checkpoints->exists && kind > STATE_FINAL)
-        report_warning(
-            checkpoints->diagnostics, NOWHERE, "the checkpoint '%s' %s, so this run began at the start", path,
-            kind == STATE_DAMAGED          ? "is damaged"
-            : kind == STATE_OF_ANOTHER_RUN ? "is of a run with other settings or files"
-            : kind == STATE_UNREAD         ? "does not fit in the host's memory"
-                                           : arena_printf(arena, "needs '%s', which is damaged or missing", journal));
+        report_warning(checkpoints->diagnostics, NOWHERE, "the checkpoint '%s' %s, so this run began at the start",
+                       kept_path(checkpoints, name),
+                       kind == STATE_DAMAGED          ? "is damaged"
+                       : kind == STATE_OF_ANOTHER_RUN ? "is of a run with other settings or files"
+                       : kind == STATE_UNREAD         ? "does not fit in the host's memory"
+                                                      : arena_printf(arena, "needs '%s', which is damaged or missing",
+                                                                     kept_path(checkpoints, checkpoints->journal_name)));
     return checkpoints->exists;
 }
 
@@ -140,9 +162,10 @@ static bool write_files(Checkpoints *checkpoints, Snapshot *index)
         written = checkpoints->has_moved_journal =
             folder_move(folder, path_join(&checkpoints->scratch, folder_drafts(folder), checkpoints->journal_name),
                         checkpoints->journal_name);
-    if (written && checkpoints->has_final_state)
-        written = folder_move(folder, path_join(&checkpoints->scratch, folder_path(folder), STATE), EARLIER_STATE);
-    checkpoints->has_final_state &= !written;
+    if (written && checkpoints->displaced)
+        written =
+            folder_move(folder, path_join(&checkpoints->scratch, folder_path(folder), STATE), checkpoints->displaced);
+    checkpoints->displaced = written ? NULL : checkpoints->displaced;
     written = written && folder_move(folder, draft, STATE);
     int error = errno;
     remove(draft);
@@ -157,6 +180,7 @@ static void *write_checkpoint(void *context)
     checkpoints->error = index && write_files(checkpoints, index) ? 0 : errno ? errno : EIO;
     snapshot_free(index);
     checkpoints->exists |= !checkpoints->error;
+    checkpoints->written += !checkpoints->error;
     checkpoints->written_at = seconds_now();
     checkpoints->is_writing = false;
     return NULL;
@@ -172,9 +196,9 @@ void checkpoints_write(Checkpoints *checkpoints, Checkpoint checkpoint)
         PUSH(&checkpoints->scratch, own->pieces, *piece);
     FOR_EACH(entry, checkpoint.entries)
         PUSH(&checkpoints->scratch, own->entries, *entry);
-    const char *names[] = {STATE, checkpoints->journal_name, EARLIER_STATE};
+    const char *names[] = {STATE, checkpoints->journal_name, checkpoints->displaced};
     checkpoints->is_writing = true;
-    int error = folder_claim(checkpoints->folder, (StringList){names, 2 + checkpoints->has_final_state})
+    int error = folder_claim(checkpoints->folder, (StringList){names, 2 + (checkpoints->displaced != NULL)})
                     ? pthread_create(&checkpoints->writer, NULL, write_checkpoint, checkpoints)
                     : errno;
     checkpoints->has_writer = !error;
@@ -217,4 +241,9 @@ void checkpoints_give_up(Checkpoints *checkpoints, const char *reason)
 bool checkpoints_exist(const Checkpoints *checkpoints)
 {
     return checkpoints && checkpoints->exists;
+}
+
+int64_t checkpoints_written(const Checkpoints *checkpoints)
+{
+    return checkpoints ? checkpoints->written : 0;
 }

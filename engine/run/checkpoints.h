@@ -35,3 +35,4 @@ void checkpoints_wait(Checkpoints *checkpoints);
 void checkpoints_give_up(Checkpoints *checkpoints, const char *reason);
 // Whether the folder holds one of this run.
 bool checkpoints_exist(const Checkpoints *checkpoints);
+int64_t checkpoints_written(const Checkpoints *checkpoints);

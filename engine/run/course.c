@@ -48,7 +48,6 @@ typedef struct {
     Ledger *ledger;
     Piece *piece;
     const Member *members; // by rank
-
 } Course;
 
 static bool take_batch(void *context, const Batch *batch)
@@ -85,14 +84,13 @@ static void credit(const Course *course, double done)
                       course->driver->team ? &course->members[rank].share : NULL, done);
 }
 
-// A run whose state the host cannot hold goes on without checkpoints.
 static bool keep(void *context, Snapshot *snapshot, Order order)
 {
     Course *course = context;
     Ledger *ledger = course->ledger;
     if (!ledger || snapshot->is_spoilt) {
         if (ledger)
-            checkpoints_give_up(ledger->checkpoints, "the host has no memory for a copy of its state");
+            ledger_cannot_save(ledger);
         snapshot_free(snapshot);
         return order <= ORDER_SAVE;
     }
@@ -139,7 +137,6 @@ static bool run_pieces(Course *course)
     for (Snapshot place = {0}; next_piece(course, &place);) {
         if (!place.place.count)
             return true;
-
         PieceEnd end = work_on(driver, course->piece ? course->piece->snapshot : &place, listener, keep);
         driver->interrupted |= end == PIECE_STOPPED;
         if (end != PIECE_FINISHED)

@@ -34,10 +34,19 @@ static void go_on_from(Ledger *ledger, Checkpoint saved)
     report->earlier_share = ledger_done(ledger);
 }
 
+double saved_state_bytes(const Plan *plan, int64_t elements)
+{
+    const PopulationPlan *population = plan->populations.items;
+    return (double)elements * (double)precision_bytes(plan->experiment->precision) *
+           ((double)population->slots[SLOT_STATE].count +
+            (double)population->history.rows * (double)population->history.words);
+}
+
 Ledger *ledger_new(Driver *driver, Listener listener, Part range, Checkpoints *checkpoints)
 {
     Ledger *ledger = NEW(driver->arena, Ledger);
-    *ledger = (Ledger){driver, listener, checkpoints, .elements = range.count};
+    *ledger = (Ledger){driver, listener, checkpoints, .elements = range.count,
+                       .can_save = snapshot_fits(saved_state_bytes(driver->plan, range.count))};
     ledger->journal = checkpoints ? checkpoints_journal(checkpoints)
                                   : journal_new(driver->arena, listener.scratch ? listener.scratch : P_tmpdir, NULL);
     driver->report.elements = run_elements(driver->plan->experiment);
@@ -62,7 +71,7 @@ void ledger_close(Ledger *ledger)
 {
     if (!ledger)
         return;
-    if (ledger->driver->interrupted && ledger->checkpoints)
+    if (ledger->driver->interrupted && ledger->checkpoints && ledger->can_save)
         ledger_checkpoint(ledger);
     checkpoints_wait(ledger->checkpoints);
     FOR_EACH(piece, ledger->pieces)
@@ -212,6 +221,12 @@ double ledger_done(const Ledger *ledger)
     return 1 - left / (double)ledger->elements;
 }
 
+void ledger_cannot_save(Ledger *ledger)
+{
+    ledger->can_save = false;
+    checkpoints_give_up(ledger->checkpoints, "the host has no memory for a copy of its state");
+}
+
 Order ledger_watch(Ledger *ledger)
 {
     double done = ledger_done(ledger);
@@ -220,7 +235,9 @@ Order ledger_watch(Ledger *ledger)
     Listener listener = ledger->listener;
     ledger->driver->interrupted |=
         listener.progress && !listener.progress(listener.progress_context, done, fmin(left, 1e8));
-    Order order = ledger->driver->interrupted ? (ledger->checkpoints ? ORDER_HAND_BACK : ORDER_DROP)
+    if (!ledger->can_save && (ledger->driver->interrupted || checkpoints_are_due(ledger->checkpoints, 1)))
+        ledger_cannot_save(ledger);
+    Order order = ledger->driver->interrupted ? (ledger->checkpoints && ledger->can_save ? ORDER_HAND_BACK : ORDER_DROP)
                   : done < 1 && checkpoints_are_due(ledger->checkpoints, 1) ? ORDER_SAVE
                                                                             : ORDER_GO_ON;
     ledger->forwards &= order == ORDER_GO_ON;
@@ -258,7 +275,7 @@ void ledger_checkpoint(Ledger *ledger)
     FOR_EACH(piece, ledger->pieces)
         PUSH(&scratch, checkpoint.pieces, (*piece)->snapshot);
     checkpoints_write(ledger->checkpoints, checkpoint);
-    ledger->driver->report.checkpoints++;
+
     arena_free(&scratch);
 }
 

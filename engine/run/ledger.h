@@ -18,6 +18,7 @@ typedef struct {
     Checkpoints *checkpoints; // or NULL
     LIST(Piece *) pieces;
     int64_t elements;
+    bool can_save; // the host has room for all their snapshots
     Journal *journal;
     EntryList entries;
     // Until a run is first cut or saved, batches also go straight to the listener.
@@ -25,7 +26,6 @@ typedef struct {
     LIST(Batch) owed; // to the journal, should a checkpoint come; the listener has their values
 
     int64_t forwarded_events;
-
 } Ledger;
 
 // Of a range of elements, unless there is a checkpoint to go on from. NULL once the failure is reported.
@@ -47,7 +47,11 @@ void ledger_finish(Ledger *ledger, Piece *piece);
 // For run.json: a device has taken the piece this far since it was last saved. `own` is its share, or NULL for all.
 void ledger_credit(Ledger *ledger, const Piece *piece, const DeviceTag *device, const Share *own, double done);
 
+// Of a snapshot, but for its mail, synapses and samples.
+double saved_state_bytes(const Plan *plan, int64_t elements);
 double ledger_done(const Ledger *ledger);
+// The run goes on without checkpoints.
+void ledger_cannot_save(Ledger *ledger);
 // Shows the progress, and gives the order for every piece: to save for a checkpoint, or to stop.
 Order ledger_watch(Ledger *ledger);
 void ledger_checkpoint(Ledger *ledger);

@@ -67,7 +67,6 @@ static void widen(Merger *merger, size_t index)
             PUSH(&merger->arena, all, own->elements[i]);
     }
     qsort(all.items, all.count, sizeof *all.items, by_value);
-
     column->width = 0;
     FOR_EACH(element, all)
         if (!column->width || *element != all.items[column->width - 1])

@@ -14,9 +14,9 @@
 static const double PEER_SECONDS = 0.5;
 static const double LESSER_SECONDS = 8;
 static const double COMPILE_SECONDS = 0.01; // more for each operation of a step
-// What it must gain to move a piece, which is so dear by itself and for each value.
+// What it must gain to move a piece, which is so dear by itself and for each byte.
 static const double MOVE_SECONDS = 0.2;
-static const double VALUE_SECONDS = 1e-7;
+static const double BYTE_SECONDS = 2e-8;
 static const double LEAST_GAIN = 0.01;
 
 typedef enum { UNHEARD, CLOSED, OPENING, IDLE, BUSY, GONE } HandState;
@@ -214,13 +214,11 @@ static double shared_time(Queue *queue, const Piece *piece, const Hand *one, con
 
 static bool is_worth_sharing(Queue *queue, const Hand *holder, const Hand *newcomer)
 {
-    const PopulationPlan *population = queue->driver->plan->populations.items;
     const Piece *piece = holder->piece;
-    double values =
-        (double)piece->snapshot->place.count * ((double)population->slots[SLOT_STATE].count +
-                                                (double)population->history.rows * (double)population->history.words);
+    double bytes = saved_state_bytes(queue->driver->plan, piece->snapshot->place.count);
     double gain = seconds_left(holder) - shared_time(queue, piece, holder, newcomer) * (1 - piece->done);
-    return gain > fmax(MOVE_SECONDS + VALUE_SECONDS * values, LEAST_GAIN * seconds_left(holder));
+    return queue->ledger->can_save &&
+           gain > fmax(MOVE_SECONDS + BYTE_SECONDS * bytes, LEAST_GAIN * seconds_left(holder));
 }
 
 static bool is_worth_opening(Queue *queue, const Hand *hand)

@@ -209,6 +209,7 @@ static bool run_and_store(Results *results, double start, Text *summary)
         return false;
 
     bool ran = run_spread(driver, results->destination.ranks, listener, checkpoints);
+    driver->report.checkpoints = checkpoints_written(checkpoints);
     if (!ran && checkpoints_exist(checkpoints))
         driver->checkpoint = path_join(driver->arena, results->destination.folder, "state.h5");
     if (!ran)

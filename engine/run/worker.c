@@ -80,7 +80,8 @@ static bool keep(void *context, Snapshot *snapshot, Order order)
 {
     Worker *worker = context;
     worker->order = worker->order > order ? worker->order : ORDER_GO_ON;
-    bool sent = send_results(worker, snapshot_letter(LETTER_SAVED, snapshot->is_spoilt ? NULL : snapshot));
+    bool sent = (snapshot->is_spoilt && order == ORDER_GO_ON) ||
+                send_results(worker, snapshot_letter(LETTER_SAVED, snapshot->is_spoilt ? NULL : snapshot));
     snapshot_free(snapshot);
     return sent && order <= ORDER_SAVE;
 }
