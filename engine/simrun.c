@@ -8,6 +8,7 @@
 #include "output/gnuplot.h"
 #include "plan/bind.h"
 #include "plan/footprint.h"
+#include "run/request.h"
 #include "run/results.h"
 #include "run/scale.h"
 #include "run/session.h"
@@ -99,28 +100,9 @@ static StringList overrides_of(SimrunInput input)
     return (StringList){.items = (const char **)input.overrides, .count = input.override_count};
 }
 
-typedef struct {
-    Simrun *simrun;
-    SimrunInput input;
-    const Plan *plan;
-} Planning;
-
-static void read_and_plan(void *context)
-{
-    Planning *planning = context;
-    Simrun *simrun = planning->simrun;
-    const Experiment *experiment =
-        read_experiment(&simrun->arena, planning->input.path, overrides_of(planning->input), &simrun->diagnostics);
-    planning->plan = experiment ? make_plan(&simrun->arena, experiment, &simrun->diagnostics) : NULL;
-}
-
 static const Plan *plan_of(Simrun *simrun, SimrunInput input)
 {
-    Planning planning = {simrun, input};
-    if (!arena_attempt(&simrun->arena, read_and_plan, &planning))
-        report_error(&simrun->diagnostics, NOWHERE, "'%s' is too large to read and plan in the memory that is left",
-                     input.path);
-    return planning.plan;
+    return plan_request(&simrun->arena, (Request){input.path, overrides_of(input)}, &simrun->diagnostics);
 }
 
 static Destination destination_of(SimrunOptions options)

@@ -128,6 +128,8 @@ class Ranks(CommandTest):
         self.assertNotIn("libmpi", subprocess.run(["ldd", SIMRUN], capture_output=True, text=True, check=True).stdout)
 
     def test_two_devices_share_a_sweep(self):
+        if len(self.simrun("devices", env=TWO_CPUS).splitlines()) != 2:
+            self.skipTest("it needs PoCL, and no other device")
         self.run_whole(CELLS, "duration=6000")
         self.simrun(*self.words, "device=all", "--out", "out", env=TWO_CPUS)
         self.assertEqual(differing(self.out, self.folder / "whole"), [])

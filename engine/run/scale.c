@@ -6,6 +6,7 @@
 #include "output/csv.h"
 #include "output/gnuplot.h"
 #include "run/course.h"
+#include "run/request.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -64,8 +65,7 @@ static bool plan_trials(Scaling *scaling, const char *path, StringList overrides
     FOR_EACH(value, values) {
         Trial trial = {.value = span_copy(arena, (*value)->text)};
         settings.items[scaled] = arena_printf(arena, "%s=%s", scaling->key, trial.value);
-        const Experiment *experiment = read_experiment(arena, path, settings, scaling->diagnostics);
-        trial.plan = experiment ? make_plan(arena, experiment, scaling->diagnostics) : NULL;
+        trial.plan = plan_request(arena, (Request){path, settings}, scaling->diagnostics);
         if (!trial.plan)
             return false;
         PUSH(arena, scaling->trials, trial);

@@ -6,6 +6,7 @@
 #include "run/failures.h"
 #include "run/final_state.h"
 #include "run/loop.h"
+#include "run/request.h"
 #include "run/results.h"
 #include "run/spectrum.h"
 
@@ -115,9 +116,9 @@ Session *session_open(const char *path, StringList overrides, Changes changes, D
     StringList kept = {0}; // later messages quote them
     FOR_EACH(override, overrides)
         PUSH(arena, kept, arena_printf(arena, "%s", *override));
-    const Experiment *experiment = read_changeable(arena, arena_printf(arena, "%s", path), kept, changes, diagnostics);
     session->diagnostics = diagnostics;
-    session->plan = experiment ? make_plan(arena, less_unread(arena, experiment), diagnostics) : NULL;
+    session->plan =
+        plan_request(arena, (Request){arena_printf(arena, "%s", path), kept, changes, less_unread}, diagnostics);
     session->due = DUE_OPEN;
     if (session->plan && catch_up(session))
         return session;
