@@ -13,7 +13,8 @@ static const Tuning TUNINGS[] = {
 
 static const char *const SPIKES =
     "equations = \"param k = 1; state V = uniform(); state g = 0; noise xi; V' = 2*k + g + 0.2*xi; g' = -g\n"
-    "event spike when V > 1 do V = 0 hold V for 0.125\"; populations = { a = { count = 45; }; b = { count = 20; }; };"
+    "event spike when V > 1 do V = 0 hold V for 0.125; seen = V + normal()\";"
+    " populations = { a = { count = 45; }; b = { count = 20; }; };"
     "projections = ("
     "{ from = \"a\"; to = [\"b\", \"a\"]; probability = 0.2; weight = 0.01; delay = 0.25; on_spike = \"g += weight\"; "
     "},"
@@ -25,7 +26,7 @@ static const char *const SPIKES =
     "  on pre do x += 1, post.g += weight/x; on post do weight += 0.001*k*x\";"
     "  record = { variables = [\"x\"]; elements = [7000, 2, 3000]; across = { w = \"mean(weight)\"; }; }; });"
     "dt = 0.125; duration = 6; transient = 1.25; method = \"euler\"; sweep = { k = [1, 1.5]; }; trials = 2;"
-    "measure = { n = \"count(spike)\"; m = \"mean(V)\"; };"
+    "measure = { n = \"count(spike)\"; m = \"mean(V)\"; last = \"final(seen)\"; };"
     "record = { every = 0.375; elements = [70, 3, 44, 21]; across = { total = \"sum(g)\"; }; };";
 
 static const char *const SUMS =
