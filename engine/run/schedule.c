@@ -90,9 +90,12 @@ Schedule *schedule_new(Arena *arena, Device *device, const Plan *plan, Part part
     make_buffers(schedule);
     schedule->sampler = sampler_new(arena, device, plan, shape.block);
     schedule->joined = share.team && team_rank(share.team) == 0 ? sampler_new(arena, device, plan, shape.block) : NULL;
-    schedule->log = event_log_new(
-        arena, device, plan->experiment, (Part){part.population, 0, share.held}, tuning.log_entries,
-        MAX(2 * shape.crewing.window, 1) + (int)divide_rounding_up(shape.crewing.crew, part.population->population->count));
+    // A group that takes a whole network learns of a full log one window late.
+    int windows = plan->network && mail_of(plan, shape).whole ? 2 : 1;
+    schedule->log =
+        event_log_new(arena, device, plan->experiment, (Part){part.population, 0, share.held}, tuning.log_entries,
+                      MAX(windows * shape.crewing.window, 1) +
+                          (int)divide_rounding_up(shape.crewing.crew, part.population->population->count));
     return schedule;
 }
 
