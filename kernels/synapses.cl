@@ -254,19 +254,27 @@ typedef struct {
 CURSOR_ACCESS(word, uint, words, Words)
 CURSOR_ACCESS(slot, scalar, real, Lanes)
 
+INLINE scalar source_value(const Net *net, Port port, uint source, uint moment, int value)
+{
+    const uint lag = port.sums ? (port.delay + DELAY_IN(source)) * PHASES : 0;
+    return shown_at(net, moment - lag, value)[PLACE_IN(source)];
+}
+
 // In a dense projection every lane has the same source.
-INLINE real source_value(const Net *net, Port port, words sources, uint moment, int value)
+INLINE void load_shown(const Net *net, Port port, words sources, uint moment, real *values)
 {
     const Words from = {sources == NO_SYNAPSE ? (words)0 : sources};
-    const bool alike = all_lanes(from.all == from.at[0]);
-    Lanes lanes;
-    UNROLLED(lane, WIDTH) {
-        const uint lag = port.sums ? (port.delay + DELAY_IN(from.at[lane])) * PHASES : 0;
-        lanes.at[lane] = shown_at(net, moment - lag, value)[PLACE_IN(from.at[lane])];
-        if (lane == 0 && alike)
-            return lanes.at[0];
+    if (all_lanes(from.all == from.at[0])) {
+        UNROLLED(value, SHOWN)
+            values[value] = source_value(net, port, from.at[0], moment, value);
+        return;
     }
-    return lanes.all;
+    UNROLLED(value, SHOWN) {
+        Lanes lanes;
+        UNROLLED(lane, WIDTH)
+            lanes.at[lane] = source_value(net, port, from.at[lane], moment, value);
+        values[value] = lanes.all;
+    }
 }
 
 #if SYNAPSE_DRAWS
@@ -315,8 +323,7 @@ INLINE void fetch(Synapse *synapse, const Net *net, Cursor cursor, Port port, lo
     synapse->cursor = cursor;
     synapse->cursor.lanes = cursor.lanes && to_truth(sources != NO_SYNAPSE);
     synapse->given[0] = port.keeps_time ? to_real((uint)step - load_word(cursor, SLICE)) : 0;
-    UNROLLED(value, SHOWN)
-        synapse->given[GIVEN_SHOWN + value] = source_value(net, port, sources, moment, value);
+    load_shown(net, port, sources, moment, synapse->given + GIVEN_SHOWN);
     UNROLLED(slot, MOST_SLOTS)
         if (slot < port.slots)
             synapse->slots[slot] = load_slot(cursor, slot_offset(port, slot));
