@@ -183,7 +183,7 @@ bool commit_results(ResultFolder *folder, Destination destination, Text *summary
         return false;
     text_printf(summary, "wrote   %s", path_join(summary->arena, destination.folder, ""));
     static const char *const shown[] = {"traces.csv",  "events.csv", "measures.*csv", "weights.*.csv", "spectrum.csv",
-                                        "scaling.csv", "*.h5",       "*.png",         "*.gif"};
+                                        "scaling.csv", "results.h5", "frames.h5",     "*.png",         "*.gif"};
     for (size_t i = 0; i < COUNT_OF(shown); i++)
         FOR_EACH(name, names)
             if (fnmatch(shown[i], *name, 0) == 0 && !starts_with(*name, "input."))
