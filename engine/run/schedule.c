@@ -119,7 +119,9 @@ bool schedule_fill(Schedule *schedule, Part part, int64_t batch_rows)
     event_log_begin_part(schedule->log, part, share);
     device_fill(device, schedule->failures, 0xFF, 0, failure_bytes(schedule));
     device_fill(device, schedule->status, 0, 0, sizeof(LaunchStatus));
-    device_fill(device, schedule->history, 0, 0, history_bytes(schedule));
+    // Error control writes each row before it reads it, and the host's memory costs nothing until then.
+    if (!controls_error(schedule->experiment) || !device_info_of(device)->shares_host_memory)
+        device_fill(device, schedule->history, 0, 0, history_bytes(schedule));
     return upload_slots(schedule->plan, &schedule->slots, share, SLOT_STATE) &&
            sampler_begin_part(schedule->sampler, (Part){part.population, part.first + share.first, share.count},
                               part.first + share.held_first, schedule->slots.layout.stride, batch_rows) &&
