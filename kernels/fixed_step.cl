@@ -1,14 +1,19 @@
 // The parts of a fixed step that are the same alone and in a grid.
 
-INLINE void integrate_and_remember(Element *element, long step, const real *given)
+INLINE void remember(const Element *element, long step, const real *row)
 {
-    real row[AT_LEAST_ONE(HISTORY_WORDS)];
-    integrate(element, step, given, row);
 #if HISTORY_WORDS
 #pragma unroll
     for (int word = 0; word < HISTORY_WORDS; word++)
         *history_word(element->history, step, word) = row[word];
 #endif
+}
+
+INLINE void integrate_and_remember(Element *element, long step, const real *given)
+{
+    real row[AT_LEAST_ONE(HISTORY_WORDS)];
+    integrate(element, step, given, row);
+    remember(element, step, row);
 }
 
 // `weight` is 0 until the transient is over. Only the lanes in `logs` log their events.

@@ -1,7 +1,11 @@
 // The fixed-step time loop for elements that do not touch each other. A work-item keeps BUNDLE vectors in registers
-// throughout.
+// throughout, or in the nearest cache where it RELAYS them.
 
+#if RELAYS
+#define EACH_VECTOR(v) _Pragma("unroll 1") for (int v = 0; v < BUNDLE; v++)
+#else
 #define EACH_VECTOR(v) _Pragma("unroll") for (int v = 0; v < BUNDLE; v++)
+#endif
 
 // A work-item's way through the samples. A row holds every column of one variable, then of the next.
 typedef struct {
@@ -64,10 +68,25 @@ INLINE void sample_if_due(Recorder *recorder, const Run *run, const size_t *at, 
     recorder->next = done < recorder->last ? min(done + recorder->every, recorder->last) : INT_MAX;
 }
 
-INLINE void take_step(Run *run, size_t at, Element *element, long step, uint place, real weight, bool logs)
+INLINE void take_step(Run *run, const size_t *at, Element *elements, long step, uint place, real weight, bool logs)
 {
-    integrate_and_remember(element, step, 0);
-    end_step(run, at * WIDTH, element, step + 1, place + 1, weight, logs ? ALL_LANES : 0);
+#if RELAYS
+    real handed[BUNDLE][AT_LEAST_ONE(HANDED)];
+#pragma unroll
+    for (int leg = 0; leg < LEGS - 1; leg++)
+        EACH_VECTOR(v)
+            integrate_leg(&elements[v], step, leg, handed[v], 0);
+#endif
+    EACH_VECTOR(v) {
+#if RELAYS
+        real row[AT_LEAST_ONE(HISTORY_WORDS)];
+        integrate_leg(&elements[v], step, LEGS - 1, handed[v], row);
+        remember(&elements[v], step, row);
+#else
+        integrate_and_remember(&elements[v], step, 0);
+#endif
+        end_step(run, at[v] * WIDTH, &elements[v], step + 1, place + 1, weight, logs ? ALL_LANES : 0);
+    }
 }
 
 // An unrolled pass can sample only after each STRETCH of its steps.
@@ -132,8 +151,7 @@ __attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void advance(RUN_PARAM
                  pass_fits(done, end, recorder.next); done += UNROLL) {
 #pragma unroll
                 for (int k = 0; k < UNROLL; k++) {
-                    EACH_VECTOR(v)
-                        take_step(&run, at[v], &elements[v], first_step + done + k, k, weight, true);
+                    take_step(&run, at, elements, first_step + done + k, k, weight, true);
                     if ((k + 1) % STRETCH == 0)
                         sample_if_due(&recorder, &run, at, elements, first_step, done + k + 1);
                 }
@@ -151,9 +169,7 @@ __attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void advance(RUN_PARAM
                 stop = min(stop, done + STEPS_PER_BLOCK - (int)((uint)(first_step + done) % STEPS_PER_BLOCK));
 #pragma unroll 1
             for (; done < stop; done++)
-                EACH_VECTOR(v)
-                    take_step(&run, at[v], &elements[v], first_step + done, (uint)(first_step + done), weight,
-                              !careful);
+                take_step(&run, at, elements, first_step + done, (uint)(first_step + done), weight, !careful);
         }
     }
     EACH_VECTOR(v) {

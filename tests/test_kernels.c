@@ -46,6 +46,8 @@ static void shapes_change_no_bit(void **state)
         Outcome plain = run_tuned(settings, (Tuning){.shape = {widths[i], 1, 1}});
         Outcome shaped = run_tuned(settings, (Tuning){.shape = {widths[i], 2, 3 - (int)i}, .launch_steps = 10});
         check_same(&plain, &shaped);
+        Outcome relayed = run_tuned(settings, (Tuning){.shape = {widths[i], 3, 1, .relays = true}});
+        check_same(&plain, &relayed);
     }
 }
 
@@ -94,9 +96,11 @@ static void check_tunings(const char *settings, bool fixed_step)
         assert_true(cell(&plain.events, row, "t") >= cell(&plain.events, row - 1, "t"));
     // Oclgrind gives other values than real devices for vector loops whose lanes end at different turns.
     const int other = runs_on("Oclgrind") ? 1 : wide();
-    const Tuning tunings[] = {
-        {.shape = {width, 1, 1}, .launch_steps = 3, .batch_bytes = 300, .log_entries = 1},
-        {.shape = {other, fixed_step ? 2 : 1, 4}, .launch_steps = 9, .log_entries = 16, .part_elements = 6}};
+    const Tuning tunings[] = {{.shape = {width, 1, 1}, .launch_steps = 3, .batch_bytes = 300, .log_entries = 1},
+                              {.shape = {other, fixed_step ? 2 : 1, 4, .relays = fixed_step},
+                               .launch_steps = 9,
+                               .log_entries = 16,
+                               .part_elements = 6}};
     for (size_t i = 0; i < COUNT_OF(tunings); i++) {
         Outcome cut = run_tuned(settings, tunings[i]);
         check_same_table(&plain.traces, &cut.traces);

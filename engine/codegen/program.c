@@ -41,6 +41,7 @@ static void add_sizes(Text *out, const Plan *plan, KernelShape shape)
     const PopulationPlan *population = &plan->populations.items[0];
     text_printf(out, "#define WIDTH %d\n#define BUNDLE %d\n#define UNROLL %d\n#define GROUP %d\n", shape.width,
                 shape.bundle, shape.unroll, shape.group);
+    define(out, "RELAYS", shape.relays);
     define(out, "STRETCH", (size_t)shape.stretch);
     define(out, "STATE_SLOTS", population->slots[SLOT_STATE].count);
     define(out, "CARRIED_SLOTS", population->medium.carried.count);
@@ -264,6 +265,8 @@ const char *program_source(Arena *arena, const Plan *plan, Method method, Kernel
         else if (is_called(plan->experiment, method, kind))
             emit_stage(&out, population, kind, precision);
     }
+    if (shape.relays)
+        emit_relay(&out, population, precision);
     add_list(&out, "logged_events", population->logged.items, population->logged.count);
     add_file(&out, "launch");
     if (population->reductions.count)

@@ -51,6 +51,7 @@ typedef struct {
     int group;   // work-items in a work-group
     int stretch; // steps of a pass between its looks for a sample
     int block;   // elements that the loop reduces together: 1, a vector, or an NVIDIA warp
+    bool relays; // a bundle goes through a step together, leg by leg
     Tiling tiling;
     Slabs slabs;
     Crewing crewing;

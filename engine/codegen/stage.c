@@ -1,6 +1,6 @@
 #include "codegen/stage.h"
 
-#include "graph/rewrite.h"
+#include "codegen/relay.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -20,6 +20,7 @@ typedef struct {
     Precision precision;
     Ordering ordering;
     Map operands;
+    const Map *handed; // where earlier legs of a relay have left values, or NULL
     size_t variables;
 } Emitter;
 
@@ -118,10 +119,13 @@ static void emit_node(Emitter *emitter, const Node *node)
     Arena *arena = emitter->out->arena;
     if (map_get(&emitter->operands, node))
         return;
-    for (int i = 0; i < node_arity(node) && !op_has(node->op, TRAIT_CLOCK); i++)
+    const char *handed = emitter->handed ? map_get(emitter->handed, node) : NULL;
+    for (int i = 0; i < node_arity(node) && !op_has(node->op, TRAIT_CLOCK) && !handed; i++)
         emit_node(emitter, node->args[i]);
     Operand *operand = NEW(arena, Operand);
-    if (node->op == OP_CONSTANT) {
+    if (handed) {
+        *operand = (Operand){.text = handed};
+    } else if (node->op == OP_CONSTANT) {
         *operand = (Operand){.text = literal(emitter, node->value), .infix = node->value < 0};
     } else if (node->op == OP_STATE || node->op == OP_FIXED) {
         bool is_state = node->op == OP_STATE;
@@ -155,19 +159,55 @@ void emit_heading(Text *out, const char *name, bool changes_element)
                 changes_element ? "" : "const ");
 }
 
-void emit_body(Text *out, const PopulationPlan *population, const Stage *stage, Precision precision)
+static Emitter emitter_for(Text *out, const PopulationPlan *population, const Stage *stage, Precision precision)
 {
     Emitter emitter = {.out = out, .population = population, .precision = precision};
     FOR_EACH(assignment, *stage)
         ordering_add(out->arena, &emitter.ordering, assignment->value);
-    text_add(out, "{\n");
+    return emitter;
+}
+
+static void emit_assignments(Emitter *emitter, const Stage *stage)
+{
     FOR_EACH(assignment, *stage)
-        emit_node(&emitter, assignment->value);
+        emit_node(emitter, assignment->value);
     FOR_EACH(assignment, *stage)
-        text_printf(out, "    %s[%zu] = %s;%s%s\n", assignment->to_state ? "element->state" : "result",
-                    assignment->target, as_real(&emitter, assignment->value, false), assignment->name ? " // " : "",
+        text_printf(emitter->out, "    %s[%zu] = %s;%s%s\n", assignment->to_state ? "element->state" : "result",
+                    assignment->target, as_real(emitter, assignment->value, false), assignment->name ? " // " : "",
                     assignment->name ? assignment->name : "");
+}
+
+void emit_body(Text *out, const PopulationPlan *population, const Stage *stage, Precision precision)
+{
+    Emitter emitter = emitter_for(out, population, stage, precision);
+    text_add(out, "{\n");
+    emit_assignments(&emitter, stage);
     text_add(out, "}\n");
+}
+
+void emit_relay(Text *out, const PopulationPlan *population, Precision precision)
+{
+    const Stage *stage = &population->stages[STAGE_INTEGRATE];
+    Relay relay = relay_of(out->arena, stage);
+    Emitter emitter = emitter_for(out, population, stage, precision);
+    Map handed = {0};
+    emitter.handed = &handed;
+    text_printf(out, "#define LEGS %zu\n#define HANDED %zu\n", relay.legs, relay.handed_count);
+    text_add(out, "INLINE void integrate_leg(Element *element, long step, int leg, real *handed, real *result)\n{\n");
+    for (size_t leg = 0, place = 0; leg < relay.legs; leg++) {
+        emitter.operands = (Map){0};
+        text_printf(out, "if (leg == %zu) {\n", leg);
+        FOR_EACH(node, relay.handed[leg]) {
+            emit_node(&emitter, *node);
+            const char *name = arena_printf(out->arena, "handed[%zu]", place++);
+            text_printf(out, "    %s = %s;\n", name, as_real(&emitter, *node, false));
+            map_put(out->arena, &handed, *node, name);
+        }
+        if (leg + 1 == relay.legs)
+            emit_assignments(&emitter, stage);
+        text_add(out, "}\n");
+    }
+    text_add(out, "}\n\n");
 }
 
 void emit_stage(Text *out, const PopulationPlan *population, StageKind kind, Precision precision)

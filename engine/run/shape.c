@@ -1,5 +1,6 @@
 #include "run/shape.h"
 
+#include "codegen/relay.h"
 #include "run/crewing.h"
 #include "run/tiling.h"
 
@@ -14,6 +15,9 @@ enum {
     UNROLLED_COST = 1000,
     MAX_BUNDLE = 4,
     BUNDLED_COST = 800,
+    RELAY_BUNDLE = 8,
+    RELAY_VECTOR_BYTES = 32,
+    RELAY_BYTES = 24 << 10,
     UNROLLED_TRY_COST = 3000,
     DRAW_COST = 40,
     LINK_COST = 6,
@@ -85,6 +89,23 @@ static int choose_bundle(double cost, int64_t vectors, int cores)
     return bundle;
 }
 
+// As many vectors as the nearest cache holds, in equal shares for the cores; or 0 where a relay would not gain.
+static int relay_bundle(const Plan *plan, const DeviceInfo *device, int width)
+{
+    const PopulationPlan *population = plan->populations.items;
+    Arena scratch = {0};
+    Relay relay = relay_of(&scratch, &population->stages[STAGE_INTEGRATE]);
+    arena_free(&scratch);
+    size_t values = relay.handed_count + population->slots[SLOT_STATE].count + population->slots[SLOT_FIXED].count +
+                    4 * population->draws.count;
+    int64_t most = MIN(RELAY_BUNDLE, RELAY_BYTES / (int64_t)(MAX(values, 1) * (size_t)width *
+                                                             precision_bytes(plan->experiment->precision)));
+    int64_t each = divide_rounding_up(divide_rounding_up(population->elements, width), device->compute_units);
+    return relay.legs > 1 && MIN(most, each) >= MAX_BUNDLE
+               ? (int)divide_rounding_up(each, divide_rounding_up(each, most))
+               : 0;
+}
+
 // Few elements are limited by the latency of one step. Small groups spread them over all compute units, and tell the
 // compiler that it has registers to spare for overlapping steps.
 // A CPU's work-item that takes only one step of a grid is too short to be a group of its own. Beside tiles a GPU's
@@ -138,6 +159,12 @@ KernelShape choose_shape(const Plan *plan, Method method, const DeviceInfo *devi
     if (controls_error(plan->experiment)) {
         shape.bundle = 1;
         shape.unroll = shape.unroll ? shape.unroll : 1 + (cost <= UNROLLED_TRY_COST && !population->history.words);
+    }
+    // Relays are measured to gain on cores with vectors of this size, which have only 16 registers.
+    if (!shape.bundle && !device->is_gpu &&
+        (size_t)shape.width * precision_bytes(plan->experiment->precision) <= RELAY_VECTOR_BYTES) {
+        shape.bundle = relay_bundle(plan, device, shape.width);
+        shape.relays = shape.bundle > 0;
     }
     if (!shape.bundle)
         shape.bundle = device->is_gpu ? 1
