@@ -108,16 +108,15 @@ static int relay_bundle(const Plan *plan, const DeviceInfo *device, int width)
 
 // Few elements are limited by the latency of one step. Small groups spread them over all compute units, and tell the
 // compiler that it has registers to spare for overlapping steps.
-// A CPU's work-item that takes only one step of a grid is too short to be a group of its own. Beside tiles a GPU's
-// only reduce and take frames, which is so little that fewer groups are faster.
-static int choose_group(const DeviceInfo *device, int64_t work_items, bool is_brief, bool is_tiled)
+// A CPU's work-item that takes only one step of a grid is too short to be a group of its own.
+static int choose_group(const DeviceInfo *device, int64_t work_items, bool is_brief)
 {
     if (!device->is_gpu)
         return is_brief && work_items >= (int64_t)4 * CPU_GROUP * device->compute_units
                    ? MIN(CPU_GROUP, device->max_group)
                    : 1;
     bool few = work_items <= (int64_t)WARP * FEW_WARPS * device->compute_units;
-    return MIN(few ? WARP : is_tiled ? 2 * GPU_GROUP : GPU_GROUP, device->max_group);
+    return MIN(few ? WARP : GPU_GROUP, device->max_group);
 }
 
 // A block must lie within one copy, and its elements must be at one time.
@@ -178,7 +177,7 @@ KernelShape choose_shape(const Plan *plan, Method method, const DeviceInfo *devi
     if (!shape.group)
         shape.group =
             choose_group(device, divide_rounding_up(population->elements, (int64_t)shape.width * shape.bundle),
-                         is_grid(plan->experiment), shape.tiling.steps > 0);
+                         is_grid(plan->experiment));
     shape.block = choose_block(plan, device, shape);
     return shape;
 }
