@@ -11,6 +11,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+static const double PROGRESS_SECONDS = 0.05;
+
 static bool add_piece(Ledger *ledger, Snapshot *snapshot)
 {
     if (!snapshot)
@@ -227,14 +229,23 @@ void ledger_cannot_save(Ledger *ledger)
     checkpoints_give_up(ledger->checkpoints, "the host has no memory for a copy of its state");
 }
 
+static void show_done(Ledger *ledger, double done)
+{
+    const Report *report = &ledger->driver->report;
+    Listener listener = ledger->listener;
+    double now = seconds_now();
+    if (!listener.progress || (done < 1 && now - ledger->shown_at < PROGRESS_SECONDS))
+        return;
+    ledger->shown_at = now;
+    double left =
+        done > report->earlier_share ? report->seconds[PHASE_LOOP] * (1 - done) / (done - report->earlier_share) : 0;
+    ledger->driver->interrupted |= !listener.progress(listener.progress_context, done, fmin(left, 1e8));
+}
+
 Order ledger_watch(Ledger *ledger)
 {
     double done = ledger_done(ledger);
-    const Report *report = &ledger->driver->report;
-    double left = report->seconds[PHASE_LOOP] * (1 - done) / fmax(done - report->earlier_share, 0);
-    Listener listener = ledger->listener;
-    ledger->driver->interrupted |=
-        listener.progress && !listener.progress(listener.progress_context, done, fmin(left, 1e8));
+    show_done(ledger, done);
     if (!ledger->can_save && (ledger->driver->interrupted || checkpoints_are_due(ledger->checkpoints, 1)))
         ledger_cannot_save(ledger);
     Order order = ledger->driver->interrupted ? (ledger->checkpoints && ledger->can_save ? ORDER_HAND_BACK : ORDER_DROP)

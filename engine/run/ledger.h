@@ -26,6 +26,7 @@ typedef struct {
     LIST(Batch) owed; // to the journal, should a checkpoint come; the listener has their values
 
     int64_t forwarded_events;
+    double shown_at; // when the progress last was
 } Ledger;
 
 // Of a range of elements, unless there is a checkpoint to go on from. NULL once the failure is reported.
