@@ -1,6 +1,8 @@
 """A run of each kind of system, with all that can be in flight when it is saved, cut or divided."""
 
 import json
+import math
+import re
 from pathlib import Path
 
 from command import contents
@@ -61,3 +63,13 @@ def report(folder):
 def differing(folder, other):
     ours, theirs = results(folder), results(other)
     return sorted(name for name in ours.keys() | theirs.keys() if ours.get(name) != theirs.get(name))
+
+
+def run_long_enough(test, text, seconds, *words):
+    """Leaves run.cfg, and its results in whole/, with a duration that this machine takes some time over."""
+    test.write("run.cfg", text)
+    test.simrun(*words, "--out", "whole")
+    factor = math.ceil(seconds / report(test.folder / "whole")["seconds"]["loop"])
+    if factor > 1:
+        test.write("run.cfg", re.sub(r"duration = (\d+)", lambda found: f"duration = {factor * int(found[1])}", text))
+        test.simrun(*words, "--out", "whole")

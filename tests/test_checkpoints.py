@@ -9,7 +9,7 @@ import subprocess
 import time
 
 from command import ROOT, CommandTest, columns, contents
-from systems import CELLS, CONTROLLED, NETWORK, TISSUE, differing, report
+from systems import CELLS, CONTROLLED, NETWORK, TISSUE, differing, report, run_long_enough
 
 KILLS = int(os.environ.get("SIMRUN_TEST_KILLS", "26"))  # for each system
 OFTEN = ("run.cfg", "checkpoint=0.001", "--no-plot", "--out", "out")
@@ -24,8 +24,7 @@ class Checkpoints(CommandTest):
         self.out = self.folder / "out"
 
     def run_whole(self, text):
-        self.write("run.cfg", text)
-        self.simrun("run.cfg", "--no-plot", "--out", "whole")
+        run_long_enough(self, text, 0.8, "run.cfg", "--no-plot")
 
     def stop_after_a_checkpoint(self, *words, number=signal.SIGKILL):
         state = self.out / "state.h5"
@@ -90,7 +89,7 @@ class Checkpoints(CommandTest):
         self.assertEqual(differing(self.out, self.folder / "whole"), [])
 
     def test_damage_is_named_and_never_used(self):
-        self.run_whole(CELLS.replace("duration = 1500", "duration = 600"))
+        self.run_whole(CELLS)
         self.stop_after_a_checkpoint()
         shutil.rmtree(self.out / ".simrun-drafts")
         kept = contents(self.out)
@@ -142,7 +141,7 @@ class Checkpoints(CommandTest):
         self.write(
             "run.cfg",
             """equations = "param k = 1; state u = self.x; u' = k"; sweep = { k = [1, 2]; }; method = "euler";
-            grid = { size = [1000, 500]; spacing = 1; }; duration = 500; dt = 0.25; precision = "single";
+            grid = { size = [1000, 500]; spacing = 1; }; duration = 500; dt = 0.125; precision = "single";
             record = { frames = { variables = ["u"]; every = 10; }; }; format = "hdf5";""",
         )
         words = ("run.cfg", "--no-plot", "--out", "out")

@@ -7,7 +7,7 @@ import subprocess
 import time
 
 from command import SIMRUN, CommandTest
-from systems import CELLS, CONTROLLED, NETWORK, TISSUE, differing, report
+from systems import CELLS, CONTROLLED, NETWORK, TISSUE, differing, report, run_long_enough
 
 # All ranks are on this machine, so they need no network.
 MPIRUN = (
@@ -60,7 +60,15 @@ class Ranks(CommandTest):
                 output = self.finish(self.launch(*self.on(ranks)), status, says)
                 self.assertEqual(output.count("wrote"), 1)
                 self.assertEqual(differing(self.out, self.folder / "whole"), [])
-                self.assertGreaterEqual(len({stint["rank"] for stint in report(self.out)["work"]}), min(ranks, 2))
+                self.assertLessEqual(len(self.working_ranks()), ranks)
+        # With an empty cache, one rank may be through a sweep before the others have compiled.
+        if len(self.working_ranks()) < 2:
+            self.finish(self.launch(*self.on(ranks)), status, says)
+            self.assertEqual(differing(self.out, self.folder / "whole"), [])
+        self.assertGreater(len(self.working_ranks()), 1)
+
+    def working_ranks(self):
+        return {stint["rank"] for stint in report(self.out)["work"]}
 
     def test_a_sweep(self):
         self.check_counts(CELLS)
@@ -100,8 +108,8 @@ class Ranks(CommandTest):
         self.finish(process, *(130, "goes on from the checkpoint") if number == signal.SIGTERM else (128 + number,))
 
     def test_a_checkpoint_goes_on_with_other_ranks(self):
-        for text in (CELLS.replace("1500", "6000"), TISSUE, NETWORK):
-            self.run_whole(text)
+        for text, seconds in ((CELLS, 3), (TISSUE, 1.5), (NETWORK, 0.8)):
+            run_long_enough(self, text, seconds, *self.words)
             self.stop_after_a_checkpoint(3)
             self.stop_after_a_checkpoint(1 if text == TISSUE else 4, signal.SIGKILL)
             self.assertIn("resumed", self.finish(self.launch(*self.on(2))))
@@ -130,9 +138,10 @@ class Ranks(CommandTest):
     def test_two_devices_share_a_sweep(self):
         if len(self.simrun("devices", env=TWO_CPUS).splitlines()) != 2:
             self.skipTest("it needs PoCL, and no other device")
-        self.run_whole(CELLS, "duration=6000")
+        run_long_enough(self, CELLS, 5, *self.words)
         self.simrun(*self.words, "device=all", "--out", "out", env=TWO_CPUS)
         self.assertEqual(differing(self.out, self.folder / "whole"), [])
         work = report(self.out)["work"]
+        end = max(stint["to"] for stint in work)
         self.assertEqual({stint["device_number"] for stint in work}, {0, 1})
-        self.assertAlmostEqual(sum(stint["count"] * (stint["to"] - stint["from"]) for stint in work) / 6000, 384, 2)
+        self.assertAlmostEqual(sum(stint["count"] * (stint["to"] - stint["from"]) for stint in work) / end, 384, 2)
