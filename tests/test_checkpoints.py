@@ -36,6 +36,14 @@ class Checkpoints(CommandTest):
         process.send_signal(number)
         return process.communicate()[1]
 
+    def stop_at_once(self, says, **options):
+        process = self.start(*OFTEN, **options)
+        while not (self.out / ".simrun-drafts/run.cfg").exists():
+            self.assertIsNone(process.poll())
+            time.sleep(0.002)
+        process.terminate()
+        self.finish(process, 130, says)
+
     def check_kills(self, text):
         self.run_whole(text)
         chance = random.Random(8)
@@ -117,15 +125,13 @@ class Checkpoints(CommandTest):
 
     def test_a_full_disk_leaves_the_last_good_one(self):
         self.run_whole(CELLS)
-        self.stop_after_a_checkpoint(number=signal.SIGINT)
+        # While a slow disk takes a checkpoint the run could near its end, and leave nothing to interrupt.
+        self.stop_at_once("goes on from the checkpoint")
         good = (self.out / "state.h5").read_bytes()
         limit = (len(good) // 2,) * 2
-        process = self.start(*OFTEN, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
-        while not (self.out / ".simrun-drafts/run.cfg").exists():
-            self.assertIsNone(process.poll())
-            time.sleep(0.002)
-        process.terminate()
-        self.finish(process, 130, "state.h5': File too large")
+        self.stop_at_once(
+            "state.h5': File too large", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit)
+        )
         self.assertEqual((self.out / "state.h5").read_bytes(), good)
         self.assertIn("resumed", self.simrun(*OFTEN))
         self.assertEqual(differing(self.out, self.folder / "whole"), [])
