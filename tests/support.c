@@ -250,9 +250,8 @@ Outcome run_broken(const char *settings, Breaking breaking)
     Outcome outcome = empty_outcome(settings);
     Diagnostics diagnostics = diagnostics_new(&arena);
     Driver driver = {.arena = &arena, .diagnostics = &diagnostics, .plan = outcome.plan};
-    const PopulationPlan *all = outcome.plan->populations.items;
     Ledger *ledger = ledger_new(&driver, (Listener){.take_batch = keep_batch, .batch_context = &outcome},
-                                (Part){all, 0, all->elements}, NULL);
+                                whole_part(outcome.plan), NULL);
     ledger->forwards = false;
     int64_t unit = part_unit(outcome.plan);
     int turn = 0;

@@ -18,9 +18,7 @@ static size_t cycles_of(const Node *node)
         return 0;
     if (node->op == OP_DIVIDE || node->op == OP_FAST_RECIPROCAL || node->op == OP_FAST_SQRT)
         return DIVIDE_CYCLES;
-    bool is_call = node->op >= OP_FAST_EXP2 || node->op == OP_POWER || op_has(node->op, TRAIT_INDEXED) ||
-                   (op_has(node->op, TRAIT_FUNCTION) && !op_has(node->op, TRAIT_KINKS));
-    return is_call ? CALL_CYCLES : PLAIN_CYCLES;
+    return node_cost(node) > 1 ? CALL_CYCLES : PLAIN_CYCLES;
 }
 
 // Each node goes as late as the chains from it allow, so that few values wait from one leg to the next.

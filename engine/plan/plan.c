@@ -23,6 +23,20 @@ int64_t clock_count(double value)
     return isnan(value) ? 0 : (int64_t)fmax(fmin(value, 0x1p62), -0x1p62);
 }
 
+double node_cost(const Node *node)
+{
+    Op op = node->op;
+    if (op == OP_POWER || op == OP_DIVIDE || (op_has(op, TRAIT_INDEXED) && node_arity(node) > 0) ||
+        (op_has(op, TRAIT_FUNCTION) && !op_has(op, TRAIT_KINKS)))
+        return LIBRARY_CALL_COST;
+    return op >= OP_FAST_EXP2 ? FAST_CALL_COST : node_arity(node) > 0 && op != OP_NEGATE;
+}
+
+Part whole_part(const Plan *plan)
+{
+    return (Part){plan->populations.items, 0, plan->populations.items[0].elements};
+}
+
 double stage_cost(const Stage *stage)
 {
     Arena arena = {0};
@@ -30,16 +44,8 @@ double stage_cost(const Stage *stage)
     FOR_EACH(assignment, *stage)
         ordering_add(&arena, &ordering, assignment->value);
     double cost = 1;
-    FOR_EACH(node, ordering.nodes) {
-        Op op = (*node)->op;
-        if (op == OP_POWER || op == OP_DIVIDE || (op_has(op, TRAIT_INDEXED) && node_arity(*node) > 0) ||
-            (op_has(op, TRAIT_FUNCTION) && !op_has(op, TRAIT_KINKS)))
-            cost += LIBRARY_CALL_COST;
-        else if (op >= OP_FAST_EXP2)
-            cost += FAST_CALL_COST;
-        else
-            cost += node_arity(*node) > 0 && op != OP_NEGATE;
-    }
+    FOR_EACH(node, ordering.nodes)
+        cost += node_cost(*node);
     arena_free(&arena);
     return cost;
 }

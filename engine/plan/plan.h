@@ -182,7 +182,10 @@ typedef struct {
 const Plan *make_plan(Arena *arena, const Experiment *experiment, Diagnostics *diagnostics);
 // Of the sweep.
 bool uses_axis(const Node *node, size_t axis);
-// About how many plain operations the stage costs an element.
+// All the elements that a device steps.
+Part whole_part(const Plan *plan);
+// About how many plain operations each costs an element.
+double node_cost(const Node *node);
 double stage_cost(const Stage *stage);
 // An element fails by a checked slot; under error control also by a state's step, by an event, or by its history.
 size_t failure_causes(const Plan *plan);

@@ -59,7 +59,7 @@ static bool serve(Loop *loop, Stop stop)
     if (driver->network && !stop.failed && stop.is_level && traces_synapses(driver->plan))
         sample_synapses(driver->network_tables, step);
     bool has_frames = driver->tissue && (stop.failed || step >= frames_room_until(tissue_frames(driver->tissue)));
-    bool has_events = stop.must_empty_log && stop.is_level && driver->part.population->logged.count;
+    bool has_events = stop.must_empty_log && stop.is_level;
     return (!has_events || flush_events(loop)) && (!has_frames || collect_frames(loop, step));
 }
 

@@ -178,6 +178,5 @@ bool driver_run_range(Driver *driver, Listener listener, Part range, Checkpoints
 
 bool driver_run(Driver *driver, Listener listener)
 {
-    const PopulationPlan *population = driver->plan->populations.items;
-    return driver_run_range(driver, listener, (Part){population, 0, population->elements}, NULL);
+    return driver_run_range(driver, listener, whole_part(driver->plan), NULL);
 }

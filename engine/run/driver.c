@@ -35,6 +35,12 @@ bool driver_ok(const Driver *driver)
     return device_ok(driver->device) && team_ok(driver->team);
 }
 
+// Asking may itself find the team broken.
+static bool all_ranks_ok(const Driver *driver)
+{
+    return team_least(driver->team, driver_ok(driver)) && driver_ok(driver);
+}
+
 bool driver_has_ended(const Driver *driver)
 {
     return driver->ended_at >= 0;
@@ -109,7 +115,6 @@ bool driver_open(Driver *driver)
          !check_medium(driver->arena, plan, driver->diagnostics)))
         return false;
     driver->report.device = driver->info->name;
-
     driver->batch_rows = footprint.batch_rows;
     driver->loop = NEW(driver->arena, Loop);
     driver_charge(driver, PHASE_SETUP, &mark);
@@ -183,9 +188,9 @@ static bool take_up(Driver *driver, const Snapshot *held)
     if (!schedule_fill(driver->schedule, driver->part, MAX(rows, driver->batch_rows)))
         return driver_out_of_memory(driver);
     driver_charge(driver, PHASE_SETUP, &mark);
-    // Drivers finish compiling at a kernel's first launch.
     begin_batch(driver, held->place.row, rows);
     loop_begin(driver, held->place);
+    // Drivers finish compiling at a kernel's first launch.
     if (!(held->arrays.count ? resume(driver, held) : start(driver)))
         return false;
     schedule_warm_up(driver->schedule);
@@ -265,7 +270,7 @@ Snapshot *driver_save(Driver *driver, Listener listener)
     schedule_save(driver->schedule, snapshot);
     if (driver->network && !snapshot->is_spoilt)
         network_save(driver->network, snapshot);
-    if (team_least(driver->team, driver_ok(driver)) && driver_ok(driver))
+    if (all_ranks_ok(driver))
         return snapshot;
     snapshot_free(snapshot);
     return NULL;
@@ -286,5 +291,5 @@ bool driver_finish(Driver *driver, Listener listener)
     return finish_elements(driver, listener) &&
            (!listener.take_batch || driver_has_ended(driver) ||
             ((!keeps_state || hand_on_state(driver, listener)) && store_weights(driver, listener))) &&
-           team_least(driver->team, driver_ok(driver)) && driver_ok(driver);
+           all_ranks_ok(driver);
 }

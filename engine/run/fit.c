@@ -70,9 +70,7 @@ bool unit_fits(const Plan *plan, const DeviceInfo *device)
 {
     Footprint footprint =
         footprint_of(&(Driver){.plan = plan, .info = device}, (KernelShape){.block = 1}, part_unit(plan));
-    double synapses = 0;
-    for (size_t i = 0; plan->network && i < plan->network->projections.count; i++)
-        synapses += expected_bytes(plan, &plan->network->projections.items[i]);
+    double synapses = plan->network ? expected_wire_bytes(plan) : 0;
     footprint.elements += synapses;
     footprint.largest_buffer = fmax(footprint.largest_buffer, synapses);
     return has_room(device, footprint, DEVICE_SHARE);

@@ -286,7 +286,6 @@ void ledger_checkpoint(Ledger *ledger)
     FOR_EACH(piece, ledger->pieces)
         PUSH(&scratch, checkpoint.pieces, (*piece)->snapshot);
     checkpoints_write(ledger->checkpoints, checkpoint);
-
     arena_free(&scratch);
 }
 

@@ -42,8 +42,7 @@ typedef struct {
 // Of the outer run's elements.
 static Part range_of(const Driver *outer, const Analysis *analysis)
 {
-    const PopulationPlan *population = outer->plan->populations.items;
-    return analysis->finds_peaks ? outer->part : (Part){population, 0, population->elements};
+    return analysis->finds_peaks ? outer->part : whole_part(outer->plan);
 }
 
 // A run that only records, from the transient on, as finely as it steps.
@@ -252,8 +251,7 @@ static size_t peaks_in(const Plan *plan, Part part, const PopulationPlan *end)
 
 static size_t all_peaks(const Plan *plan)
 {
-    return peaks_in(plan, (Part){plan->populations.items, 0, plan->populations.items[0].elements},
-                    plan->populations.items + plan->populations.count);
+    return peaks_in(plan, whole_part(plan), plan->populations.items + plan->populations.count);
 }
 
 bool has_peaks(const Plan *plan)

@@ -21,16 +21,10 @@ typedef struct {
     Diagnostics diagnostics;
     Driver driver;
     Team *team;
-
     locale_t locale;
     pthread_t thread;
     bool is_started;
 } Thread;
-
-static Part all_elements(const Plan *plan)
-{
-    return (Part){plan->populations.items, 0, plan->populations.items[0].elements};
-}
 
 static bool ranks_agree(const Driver *driver, Team *ranks)
 {
@@ -75,7 +69,7 @@ static DeviceList own_devices(Driver *driver, Team *ranks)
 static Spread choose_spread(const Driver *driver, Team *ranks)
 {
     const Plan *plan = driver->plan;
-    int64_t units = all_elements(plan).count / part_unit(plan);
+    int64_t units = whole_part(plan).count / part_unit(plan);
     if (team_size(ranks) > 1 && plan->experiment->populations.items[0].is_coupled &&
         team_most(ranks, 2 * units <= team_size(ranks) || !unit_fits(plan, driver->info)))
         return SPREAD_TEAM;
@@ -164,10 +158,10 @@ bool run_spread(Driver *driver, Team *ranks, Listener listener, Checkpoints *che
     if (spread != SPREAD_QUEUE) {
         driver->tuning.sharers = 1;
         return team_ok(ranks) && driver_open(driver) &&
-               driver_run_range(driver, listener, all_elements(driver->plan), checkpoints);
+               driver_run_range(driver, listener, whole_part(driver->plan), checkpoints);
     }
     driver->report.device = driver->info->name;
-    Ledger *ledger = ledger_new(driver, listener, all_elements(driver->plan), checkpoints);
+    Ledger *ledger = ledger_new(driver, listener, whole_part(driver->plan), checkpoints);
     bool ran = ledger && run_workers(ledger, ranks, devices) && conclude(ledger);
     ledger_close(ledger);
     return ran;

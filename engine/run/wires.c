@@ -13,7 +13,7 @@ static double host_bytes(void)
     return 0.8 * (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
 }
 
-double expected_bytes(const Plan *plan, const ProjectionPlan *projection)
+static double expected_bytes(const Plan *plan, const ProjectionPlan *projection)
 {
     return projection->expected * (double)projection->instances * synapse_bytes(plan, projection);
 }
@@ -261,11 +261,17 @@ Wires *wires_new(Arena *arena, const Plan *plan, WireRoom room, Diagnostics *dia
     return wires;
 }
 
+double expected_wire_bytes(const Plan *plan)
+{
+    double bytes = 0;
+    FOR_EACH(projection, plan->network->projections)
+        bytes += expected_bytes(plan, projection);
+    return bytes;
+}
+
 bool check_wires(Arena *arena, const Plan *plan, double *bytes, Diagnostics *diagnostics)
 {
-    double expected = 0;
-    FOR_EACH(projection, plan->network->projections)
-        expected += expected_bytes(plan, projection);
+    double expected = expected_wire_bytes(plan);
     Wires *wires = expected <= QUICK_BYTES ? wires_new(arena, plan, (WireRoom){0}, diagnostics) : NULL;
     *bytes += wires ? (double)wires->words * sizeof(uint32_t) : expected;
     wires_free(wires);

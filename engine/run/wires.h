@@ -51,7 +51,8 @@ typedef struct {
 
 // NULL once the mistake is reported, or that the synapses need more than the room.
 Wires *wires_new(Arena *arena, const Plan *plan, WireRoom room, Diagnostics *diagnostics);
-double expected_bytes(const Plan *plan, const ProjectionPlan *projection);
+// As far as the rules tell, before any is made.
+double expected_wire_bytes(const Plan *plan);
 // Adds their memory to `bytes`. It makes them, to find their mistakes, unless that would take long.
 bool check_wires(Arena *arena, const Plan *plan, double *bytes, Diagnostics *diagnostics);
 // NULL is allowed.
